@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.22)
+project(Hindsight VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(CTest)
+
+add_subdirectory(formats)
+add_subdirectory(converters)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

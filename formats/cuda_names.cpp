@@ -1,0 +1,68 @@
+#include "formats/cuda_names.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace hindsight {
+namespace {
+
+using Names = std::span<const std::string_view>;
+
+constexpr std::array<std::string_view, hind::Direction_ARRAYSIZE> kDirections{
+    "Unknown", "HtoD", "DtoH", "HtoA", "AtoH",         "AtoA",         "AtoD",
+    "DtoA",    "DtoD", "HtoH", "PtoP", "Unified HtoD", "Unified DtoH", "Unified DtoD"};
+constexpr std::array<std::string_view, hind::Memory_ARRAYSIZE> kMemories{
+    "Unknown", "Pageable", "Pinned", "Device", "Array", "Managed", "Device Static", "Managed Static"};
+constexpr std::array<std::string_view, 5> kSyncs{"Sync", "Event Sync", "Stream Wait Event", "Stream Sync",
+                                                 "Context Sync"};
+
+std::string_view name_at(Names names, int64_t value) {
+  return names[value > 0 && value < std::ssize(names) ? value : 0];
+}
+
+int64_t value_named(Names names, std::string_view name) {
+  const auto found = std::find(names.begin() + 1, names.end(), name);
+  return found == names.end() ? kMissing : found - names.begin();
+}
+
+std::string_view between(std::string_view text, std::string_view before, std::string_view after) {
+  const size_t at = text.find(before);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + before.size());
+  return text.substr(0, text.find(after));
+}
+
+}  // namespace
+
+std::string_view api_name(std::string_view cupti_name) {
+  // Short suffixes such as _v2 belong to the function's real name.
+  constexpr size_t kFewestVersionDigits = 4;
+  const size_t last_letter = cupti_name.find_last_not_of("0123456789");
+  if (last_letter == std::string_view::npos) return cupti_name;
+  const std::string_view stem = cupti_name.substr(0, last_letter + 1);
+  const bool versioned = stem.ends_with("_v") && cupti_name.size() - stem.size() >= kFewestVersionDigits;
+  return versioned ? stem.substr(0, stem.size() - 2) : cupti_name;
+}
+
+std::string copy_name(const Transfer& transfer) {
+  std::string name = "Memcpy ";
+  name.append(name_at(kDirections, transfer.direction)).append(" (");
+  name.append(name_at(kMemories, transfer.source)).append(" -> ");
+  return name.append(name_at(kMemories, transfer.destination)).append(")");
+}
+
+std::string memset_name(const Transfer& transfer) {
+  return std::string("Memset (").append(name_at(kMemories, transfer.destination)).append(")");
+}
+
+Transfer transfer_named(std::string_view name) {
+  if (name.starts_with("Memset")) return {.destination = value_named(kMemories, between(name, "(", ")"))};
+  return {.direction = value_named(kDirections, between(name, "Memcpy ", " (")),
+          .source = value_named(kMemories, between(name, "(", " -> ")),
+          .destination = value_named(kMemories, between(name, " -> ", ")"))};
+}
+
+std::string_view sync_name(int64_t type) { return name_at(kSyncs, type); }
+
+}  // namespace hindsight

@@ -1,0 +1,27 @@
+#pragma once
+
+// Every source spells these names the same way, so that tables and diffs line up across formats.
+
+#include <string>
+#include <string_view>
+
+#include "formats/definitions.h"
+
+namespace hindsight {
+
+// Drops the toolkit version that CUPTI appends: cudaMemcpy_v3020 is cudaMemcpy.
+std::string_view api_name(std::string_view cupti_name);
+
+// Such as "Memcpy HtoD (Pageable -> Device)".
+std::string copy_name(const Transfer& transfer);
+
+// Such as "Memset (Device)".
+std::string memset_name(const Transfer& transfer);
+
+// The transfer that either of those names describes.
+Transfer transfer_named(std::string_view name);
+
+// The name for a CUpti_ActivitySynchronizationType.
+std::string_view sync_name(int64_t type);
+
+}  // namespace hindsight

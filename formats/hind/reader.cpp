@@ -1,0 +1,155 @@
+#include "formats/hind/reader.h"
+
+#include <map>
+
+#include "formats/error.h"
+#include "formats/facts.h"
+#include "formats/hind/marker.h"
+#include "formats/hind/segment_decoder.h"
+
+namespace hindsight {
+namespace {
+
+constexpr uint64_t kLongestDamagedStart = uint64_t{8} << 20;
+
+// Walks from marker to marker. Only the walk is serial; each segment is a task.
+class CaptureSource final : public Source {
+ public:
+  CaptureSource(const File& file, const Needs& needs) : file_(file), size_(file.size()), needs_(needs) {}
+
+  std::optional<Task> next() override {
+    hind::Facts losses;
+    while (!finished_) {
+      std::optional<PlacedMarker> placed = next_marker();
+      if (!placed) {
+        report_end(losses);
+        finished_ = true;
+        break;
+      }
+      report_skipped(*placed, losses);
+      step_past(*placed);
+      if (placed->marker.role() != hind::Marker::SEGMENT) continue;
+      origin_ = origins_.try_emplace({files_seen_, placed->marker.origin()}, origins_.size()).first->second;
+      return Task{origin_, [this, segment = std::move(*placed), losses](Batch& batch) {
+                    batch.facts = losses;
+                    decode_segment(file_, segment, needs_, batch);
+                  }};
+    }
+    if (losses.gap().empty()) return std::nullopt;
+    return Task{origin_, [losses](Batch& batch) { batch.facts = losses; }};
+  }
+
+  double progress() const override { return expected_at_ >= size_ ? 1 : 1.0 * expected_at_ / size_; }
+
+ private:
+  // Searching starts inside the last segment, because bytes may have gone missing from it.
+  std::optional<PlacedMarker> next_marker() const {
+    std::optional<PlacedMarker> placed = read_marker(file_, expected_at_);
+    if (placed && (continues_file(placed->marker) || starts_another_file(placed->marker)))
+      return checked(placed);
+    for (uint64_t from = last_marker_end_; (placed = find_marker(file_, from, size_)); from = placed->end) {
+      if (continues_file(placed->marker) || (closed_ && starts_another_file(placed->marker))) break;
+    }
+    return checked(placed);
+  }
+
+  // Rejects the markers of a capture that is attached inside this one, and repeated stretches.
+  bool continues_file(const hind::Marker& marker) const {
+    return !file_id_ || (marker.file_id() == *file_id_ && !closed_ &&
+                         marker.role() != hind::Marker::OPENING && marker.segments_before() >= segments_);
+  }
+
+  // Captures joined with `cat` are a capture.
+  bool starts_another_file(const hind::Marker& marker) const {
+    return marker.file_id() != file_id_ && (closed_ || marker.role() == hind::Marker::OPENING);
+  }
+
+  std::optional<PlacedMarker> checked(std::optional<PlacedMarker>& placed) const {
+    if (placed && placed->marker.major_version() > kMajorVersion) {
+      throw Error(file_.name(), "is a capture in format " + std::to_string(placed->marker.major_version()) +
+                                    ", written by a newer Hindsight; this one reads format " +
+                                    std::to_string(kMajorVersion) + ". Upgrade Hindsight to open it.");
+    }
+    return std::move(placed);
+  }
+
+  void report_skipped(const PlacedMarker& placed, hind::Facts& losses) {
+    const hind::Marker& marker = placed.marker;
+    if (marker.file_id() != file_id_) {
+      if (file_id_ && !closed_) report_unclosed(expected_at_, losses);
+      file_id_ = marker.file_id();
+      ++files_seen_;
+      segments_ = events_ = 0;
+    }
+    const std::string place = "before byte " + std::to_string(placed.begin);
+    if (marker.segments_before() > segments_) {
+      const uint64_t segments = marker.segments_before() - segments_;
+      const uint64_t events = marker.events_before() - std::min(events_, marker.events_before());
+      add_gap(losses, hind::Gap::DAMAGED,
+              "Lost " + std::to_string(events) + " events: " + std::to_string(segments) +
+                  (segments == 1 ? " segment " + place + " is" : " segments " + place + " are") +
+                  " damaged or missing.",
+              events);
+    } else if (placed.begin > expected_at_) {
+      add_gap(losses, hind::Gap::DAMAGED,
+              "Skipped " + std::to_string(placed.begin - expected_at_) + " unreadable bytes " + place + ".",
+              0);
+    }
+  }
+
+  void step_past(const PlacedMarker& placed) {
+    const hind::Marker& marker = placed.marker;
+    expected_at_ = last_marker_end_ = placed.end;
+    segments_ = marker.segments_before() + (marker.role() == hind::Marker::SEGMENT ? 1 : 0);
+    events_ = marker.events_before();
+    closed_ = marker.role() == hind::Marker::CLOSING;
+    for (const hind::Part& part : marker.part()) {
+      expected_at_ += stored_bytes(part);
+      events_ += part.rows();
+    }
+  }
+
+  void report_end(hind::Facts& losses) const {
+    if (!closed_) {
+      report_unclosed(std::min(expected_at_, size_), losses);
+    } else if (expected_at_ < size_) {
+      add_gap(losses, hind::Gap::DAMAGED,
+              "Skipped " + std::to_string(size_ - expected_at_) +
+                  " unreadable bytes after the end of the capture.");
+    }
+  }
+
+  static void report_unclosed(uint64_t offset, hind::Facts& losses) {
+    add_gap(losses, hind::Gap::CUT_SHORT,
+            "The capture stops at byte " + std::to_string(offset) +
+                " without its closing marker: it was cut short or is still being written.");
+  }
+
+  const File& file_;
+  const uint64_t size_;
+  const Needs needs_;
+
+  uint64_t expected_at_ = 0;
+  uint64_t last_marker_end_ = 0;
+  std::optional<uint64_t> file_id_;
+  uint64_t segments_ = 0;
+  uint64_t events_ = 0;
+  bool closed_ = false;
+  bool finished_ = false;
+
+  size_t files_seen_ = 0;
+  std::map<std::pair<size_t, uint32_t>, uint32_t> origins_;
+  uint32_t origin_ = 0;
+};
+
+}  // namespace
+
+bool is_capture_with_damaged_start(const File& file) {
+  return find_marker(file, 0, std::min(file.size(), kLongestDamagedStart)).has_value();
+}
+
+std::unique_ptr<Source> read_capture(const File& file, const Needs& needs) {
+  return std::make_unique<CaptureSource>(file, needs);
+}
+
+}  // namespace hindsight

@@ -1,0 +1,175 @@
+#include "formats/hind/segment_decoder.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "formats/facts.h"
+#include "formats/hind/column_codec.h"
+#include "formats/hind/definitions_codec.h"
+#include "formats/hind/limits.h"
+
+namespace hindsight {
+namespace {
+
+bool ids_are_defined(const Events& table, const Definitions& definitions) {
+  const auto all_below = [](const Column<Id>& column, size_t count) {
+    Id largest = 0;
+    for (const Id id : column.stored) largest = std::max(largest, id);
+    return largest < count;
+  };
+  return all_below(table.name, definitions.text.size()) &&
+         all_below(table.track, definitions.tracks.size()) &&
+         all_below(table.launch, definitions.launches.size()) &&
+         all_below(table.transfer, definitions.transfers.size()) &&
+         all_below(table.attributes, definitions.attributes.size());
+}
+
+bool is_known(const hind::Part& part) {
+  return part.has_content() && part.kind() < kKindCount &&
+         std::ranges::all_of(part.field(), [](uint32_t field) { return field < hind::Field_ARRAYSIZE; });
+}
+
+std::string contents_of(const hind::Part& part) {
+  if (part.content() == hind::Part::FACTS) return "details of the run";
+  if (part.kind() >= kKindCount) return std::to_string(part.rows()) + " events";
+  std::string kind = hind::Kind_Name(static_cast<Kind>(part.kind()));
+  std::ranges::transform(kind, kind.begin(),
+                         [](char c) { return c == '_' ? ' ' : static_cast<char>(std::tolower(c)); });
+  return std::to_string(part.rows()) + " " + kind + (part.rows() == 1 ? " event" : " events");
+}
+
+// A Capture whose one chunk keeps its buffers between parses, which clearing a oneof would free.
+template <class Content>
+struct ReusedChunk {
+  explicit ReusedChunk(int field_number) : field_number(field_number) {}
+
+  bool parse(std::string_view capture) {
+    constexpr uint32_t kLengthDelimited = 2;
+    google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(capture.data()),
+                                              static_cast<int>(capture.size()));
+    uint32_t size = 0;
+    for (const uint32_t field : {int{hind::Capture::kChunkFieldNumber}, field_number}) {
+      if (in.ReadTag() != (field << 3 | kLengthDelimited) || !in.ReadVarint32(&size)) return false;
+    }
+    const std::string_view rest = capture.substr(in.CurrentPosition());
+    return size <= rest.size() && content.ParseFromArray(rest.data(), static_cast<int>(size));
+  }
+
+  int field_number;
+  Content content;
+};
+
+// Keeps its buffers from one segment to the next.
+class Decoder {
+ public:
+  void decode(const File& file, const PlacedMarker& segment, const Needs& needs, Batch& batch) {
+    uint64_t total = 0;
+    for (const hind::Part& part : segment.marker.part()) total += stored_bytes(part);
+    const size_t wanted = std::min({total, uint64_t{kLargestSegmentBytes}, file.size()});
+    stored_.resize(std::max(stored_.size(), wanted));
+    std::string_view rest(stored_.data(), file.read_at(segment.end, std::span(stored_.data(), wanted)));
+    const bool cut_short = rest.size() < total;
+
+    const bool wants_tables = std::ranges::any_of(segment.marker.part(), [&](const hind::Part& part) {
+      return part.content() == hind::Part::TABLE && part.kind() < kKindCount &&
+             needs.has(static_cast<Kind>(part.kind()));
+    });
+    bool defined = false;
+    for (const hind::Part& part : segment.marker.part()) {
+      const std::string_view frames = rest.substr(0, stored_bytes(part));
+      rest.remove_prefix(frames.size());
+      bool intact = frames.size() == stored_bytes(part) && hash_bytes(frames) == part.checksum();
+      if (!is_known(part)) note_newer_data(batch);
+      if (!part.has_content()) continue;
+
+      if (part.content() == hind::Part::DEFINITIONS) {
+        defined = intact && (!wants_tables || read_definitions(frames, batch));
+        continue;
+      }
+      intact =
+          intact && (part.content() == hind::Part::FACTS ? read_facts(frames, batch)
+                                                         : defined && read_table(frames, part, needs, batch));
+      if (!intact) report_lost(part, segment, cut_short, batch);
+    }
+  }
+
+ private:
+  static void note_newer_data(Batch& batch) {
+    add_note(
+        batch.facts, hind::Note::WARNING, "newer-data",
+        "The capture holds data of a kind that this version of Hindsight does not know, which was skipped.",
+        "Upgrade Hindsight to see all of it.");
+  }
+
+  static void report_lost(const hind::Part& part, const PlacedMarker& segment, bool cut_short, Batch& batch) {
+    hind::Gap& gap =
+        add_gap(batch.facts, cut_short ? hind::Gap::CUT_SHORT : hind::Gap::DAMAGED,
+                "Lost " + contents_of(part) + ": the segment at byte " + std::to_string(segment.begin) +
+                    (cut_short ? " is cut short." : " is damaged."),
+                part.rows());
+    if (part.has_first_ns()) gap.set_start_ns(part.first_ns());
+    if (part.has_last_ns()) gap.set_end_ns(part.last_ns());
+  }
+
+  template <class Content>
+  bool read_frame(std::string_view frame, ReusedChunk<Content>& chunk) {
+    const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+    if (size > kLargestChunkBytes) return false;
+    expanded_.resize(std::max<size_t>(expanded_.size(), size));
+    return ZSTD_decompressDCtx(context_.get(), expanded_.data(), size, frame.data(), frame.size()) == size &&
+           chunk.parse({expanded_.data(), size});
+  }
+
+  bool read_definitions(std::string_view frame, Batch& batch) {
+    return read_frame(frame, definitions_) && decode_definitions(definitions_.content, batch.definitions);
+  }
+
+  bool read_facts(std::string_view frame, Batch& batch) {
+    if (!read_frame(frame, facts_)) return false;
+    concatenate_facts(batch.facts, facts_.content);
+    return true;
+  }
+
+  bool read_table(std::string_view frames, const hind::Part& part, const Needs& needs, Batch& batch) {
+    if (part.kind() >= kKindCount || !needs.has(static_cast<Kind>(part.kind()))) return true;
+    const auto kind = static_cast<Kind>(part.kind());
+    Events& table = batch[kind];
+    if (table.rows > 0 || part.rows() > kMostRowsInTable || part.field_size() != part.frame_bytes_size())
+      return false;
+
+    table.rows = part.rows();
+    bool intact = true;
+    for (int index = 0; index < part.field_size(); ++index) {
+      const std::string_view frame = frames.substr(0, part.frame_bytes(index));
+      frames.remove_prefix(frame.size());
+      for_each_column([&](Field field, auto column, auto) {
+        if (static_cast<uint32_t>(field) != part.field(index) || !needs.has(kind, field)) return;
+        intact = intact && read_frame(frame, column_);
+        if (intact) decode_column(column_.content, table.*column);
+        intact = intact && (table.*column).stored.size() <= table.rows;
+      });
+    }
+    if (intact && ids_are_defined(table, batch.definitions)) return true;
+    table.clear();
+    return false;
+  }
+
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  std::string stored_;
+  std::string expanded_;
+  ReusedChunk<hind::Definitions> definitions_{hind::Chunk::kDefinitionsFieldNumber};
+  ReusedChunk<hind::Facts> facts_{hind::Chunk::kFactsFieldNumber};
+  ReusedChunk<hind::Column> column_{hind::Chunk::kColumnFieldNumber};
+};
+
+}  // namespace
+
+void decode_segment(const File& file, const PlacedMarker& segment, const Needs& needs, Batch& into) {
+  thread_local Decoder decoder;
+  decoder.decode(file, segment, needs, into);
+}
+
+}  // namespace hindsight

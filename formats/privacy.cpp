@@ -1,0 +1,185 @@
+#include "formats/privacy.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace hindsight {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kMask = "***";
+
+constexpr auto kAllowedVariables = std::to_array<std::string_view>({"CUBLAS_WORKSPACE_CONFIG",
+                                                                    "CUDA_AUTO_BOOST",
+                                                                    "CUDA_CACHE_DISABLE",
+                                                                    "CUDA_CACHE_MAXSIZE",
+                                                                    "CUDA_DEVICE_MAX_CONNECTIONS",
+                                                                    "CUDA_DEVICE_MAX_COPY_CONNECTIONS",
+                                                                    "CUDA_DEVICE_ORDER",
+                                                                    "CUDA_DISABLE_PTX_JIT",
+                                                                    "CUDA_FORCE_PTX_JIT",
+                                                                    "CUDA_LAUNCH_BLOCKING",
+                                                                    "CUDA_MANAGED_FORCE_DEVICE_ALLOC",
+                                                                    "CUDA_MODULE_DATA_LOADING",
+                                                                    "CUDA_MODULE_LOADING",
+                                                                    "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
+                                                                    "CUDA_SCALE_LAUNCH_QUEUES",
+                                                                    "CUDA_VERSION",
+                                                                    "CUDA_VISIBLE_DEVICES",
+                                                                    "CUDNN_VERSION",
+                                                                    "HIP_VISIBLE_DEVICES",
+                                                                    "MKL_NUM_THREADS",
+                                                                    "NCCL_ALGO",
+                                                                    "NCCL_BUFFSIZE",
+                                                                    "NCCL_CROSS_NIC",
+                                                                    "NCCL_CUMEM_ENABLE",
+                                                                    "NCCL_DEBUG",
+                                                                    "NCCL_IB_DISABLE",
+                                                                    "NCCL_IB_GID_INDEX",
+                                                                    "NCCL_IB_HCA",
+                                                                    "NCCL_IB_QPS_PER_CONNECTION",
+                                                                    "NCCL_IB_TIMEOUT",
+                                                                    "NCCL_MAX_NCHANNELS",
+                                                                    "NCCL_MIN_NCHANNELS",
+                                                                    "NCCL_NET",
+                                                                    "NCCL_NET_GDR_LEVEL",
+                                                                    "NCCL_NTHREADS",
+                                                                    "NCCL_NVLS_ENABLE",
+                                                                    "NCCL_P2P_DISABLE",
+                                                                    "NCCL_P2P_LEVEL",
+                                                                    "NCCL_PROTO",
+                                                                    "NCCL_SHM_DISABLE",
+                                                                    "NCCL_SOCKET_IFNAME",
+                                                                    "NCCL_VERSION",
+                                                                    "NVIDIA_DRIVER_CAPABILITIES",
+                                                                    "NVIDIA_TF32_OVERRIDE",
+                                                                    "NVIDIA_VISIBLE_DEVICES",
+                                                                    "OMP_NUM_THREADS",
+                                                                    "OMP_PLACES",
+                                                                    "OMP_PROC_BIND",
+                                                                    "OPENBLAS_NUM_THREADS",
+                                                                    "PYTORCH_ALLOC_CONF",
+                                                                    "PYTORCH_CUDA_ALLOC_CONF",
+                                                                    "PYTORCH_NO_CUDA_MEMORY_CACHING",
+                                                                    "ROCR_VISIBLE_DEVICES",
+                                                                    "TF_FORCE_GPU_ALLOW_GROWTH",
+                                                                    "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
+                                                                    "TORCH_CUDA_ARCH_LIST",
+                                                                    "TORCH_CUDNN_V8_API_DISABLED",
+                                                                    "TORCH_NCCL_ASYNC_ERROR_HANDLING",
+                                                                    "TORCH_NCCL_AVOID_RECORD_STREAMS",
+                                                                    "TORCH_NCCL_BLOCKING_WAIT",
+                                                                    "XLA_PYTHON_CLIENT_MEM_FRACTION",
+                                                                    "XLA_PYTHON_CLIENT_PREALLOCATE"});
+
+// A key names a secret if it ends in one of these, so --max-tokens and --tokenizer stay readable.
+constexpr std::array kSecretKeyEndings{
+    "token"sv,      "secret"sv,      "password"sv, "passwd"sv,        "passphrase"sv, "pwd"sv,   "key"sv,
+    "credential"sv, "credentials"sv, "auth"sv,     "authorization"sv, "signature"sv,  "cookie"sv};
+
+constexpr std::array kTokenPrefixes{"hf_"sv,         "sk-"sv,    "ghp_"sv,  "gho_"sv,  "ghs_"sv,
+                                    "github_pat_"sv, "glpat-"sv, "xoxb-"sv, "xoxp-"sv, "nvapi-"sv,
+                                    "AKIA"sv,        "ASIA"sv,   "AIza"sv,  "eyJ"sv};
+constexpr size_t kShortestToken = 20;
+
+bool is_word_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || c == '.';
+}
+
+bool ends_with_any_case(std::string_view word, std::string_view ending) {
+  return word.size() >= ending.size() &&
+         std::equal(ending.rbegin(), ending.rend(), word.rbegin(),
+                    [](char lower, char c) { return lower == std::tolower(static_cast<unsigned char>(c)); });
+}
+
+bool is_secret_key(std::string_view word) {
+  return std::ranges::any_of(kSecretKeyEndings,
+                             [&](auto ending) { return ends_with_any_case(word, ending); });
+}
+
+bool is_token(std::string_view word) {
+  const auto is_upper_or_digit = [](unsigned char c) { return std::isupper(c) != 0 || std::isdigit(c) != 0; };
+  return word.size() >= kShortestToken && std::ranges::any_of(word, is_upper_or_digit) &&
+         std::ranges::any_of(kTokenPrefixes, [&](auto prefix) { return word.starts_with(prefix); });
+}
+
+struct Stretch {
+  size_t begin = 0;
+  size_t end = 0;
+};
+
+// The secret that `word` introduces in `rest`, the text after it. Empty if there is none.
+Stretch secret_after(std::string_view word, std::string_view rest) {
+  constexpr std::string_view kValueEnd = " \t\r\n\"'&;";
+  const auto first_of = [&](std::string_view set, size_t from) {
+    return std::min(rest.find_first_of(set, from), rest.size());
+  };
+  if (rest.starts_with("://")) {
+    const std::string_view authority = rest.substr(0, first_of("/ \t\r\n\"'", 3));
+    const size_t at = authority.rfind('@');
+    return at == std::string_view::npos ? Stretch{} : Stretch{3, at};
+  }
+  if (word == "Bearer" && rest.starts_with(' ')) return {1, first_of(kValueEnd, 1)};
+  if (!is_secret_key(word)) return {};
+
+  size_t begin = std::min(rest.find_first_not_of("\"' =:"), rest.size());
+  const std::string_view joint = rest.substr(0, begin);
+  const bool is_option =
+      word.starts_with('-') && joint.starts_with(' ') && !rest.substr(begin).starts_with('-');
+  const bool is_assignment = joint.find_first_of("=:") != std::string_view::npos && !joint.starts_with("::");
+  if (!is_option && !is_assignment) return {};
+  if (joint.ends_with('"') || joint.ends_with('\'')) return {begin, first_of(joint.substr(begin - 1), begin)};
+  for (const std::string_view scheme : {"Bearer "sv, "Basic "sv}) {
+    if (rest.substr(begin).starts_with(scheme)) begin += scheme.size();
+  }
+  return {begin, first_of(kValueEnd, begin)};
+}
+
+}  // namespace
+
+bool is_allowed_variable(std::string_view name) {
+  return std::ranges::find(kAllowedVariables, name) != kAllowedVariables.end();
+}
+
+std::string mask_secrets(std::string_view text) {
+  std::string masked;
+  while (!text.empty()) {
+    const std::string_view word =
+        text.substr(0, std::ranges::find_if_not(text, is_word_character) - text.begin());
+    if (word.empty()) {
+      masked += text.front();
+      text.remove_prefix(1);
+      continue;
+    }
+    masked += is_token(word) ? kMask : word;
+    text.remove_prefix(word.size());
+    const Stretch secret = secret_after(word, text);
+    if (secret.begin >= secret.end) continue;
+    masked.append(text.substr(0, secret.begin)).append(kMask);
+    text.remove_prefix(secret.end);
+  }
+  return masked;
+}
+
+std::vector<std::string> mask_command(const std::vector<std::string>& arguments) {
+  std::vector<std::string> masked;
+  bool value_is_secret = false;
+  for (const std::string& argument : arguments) {
+    const size_t key_size = std::ranges::find_if_not(argument, is_word_character) - argument.begin();
+    const bool has_secret_key = is_secret_key(std::string_view(argument).substr(0, key_size));
+    if (value_is_secret && !argument.starts_with("--")) {
+      masked.emplace_back(kMask);
+    } else if (has_secret_key && key_size < argument.size() && argument[key_size] == '=') {
+      // The value is the whole rest of the argument, spaces included.
+      masked.push_back(argument.substr(0, key_size + 1).append(kMask));
+    } else {
+      masked.push_back(mask_secrets(argument));
+    }
+    value_is_secret = has_secret_key && key_size == argument.size() && argument.starts_with('-');
+  }
+  return masked;
+}
+
+}  // namespace hindsight

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <bitset>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+
+#include "formats/batch.h"
+
+namespace hindsight {
+
+// The tables and columns that a sink will look at. A source may leave out the rest, but it
+// always gives all facts.
+class Needs {
+ public:
+  static Needs everything() {
+    Needs needs;
+    for (auto& fields : needs.fields_) fields.set();
+    return needs;
+  }
+
+  void add(Kind kind, std::initializer_list<Field> fields) {
+    for (const Field field : fields) fields_[kind].set(field);
+  }
+  void add(const Needs& other) {
+    for (size_t kind = 0; kind < kKindCount; ++kind) fields_[kind] |= other.fields_[kind];
+  }
+
+  bool has(Kind kind) const { return fields_[kind].any(); }
+  bool has(Kind kind, Field field) const { return fields_[kind].test(field); }
+
+ private:
+  std::array<std::bitset<hind::Field_ARRAYSIZE>, kKindCount> fields_;
+};
+
+// The work of making one batch. Tasks run at the same time, on any thread, each on an empty batch.
+struct Task {
+  uint32_t origin = 0;
+  std::function<void(Batch&)> fill;
+};
+
+// Cuts an input into tasks. It outlives them, and its own methods are called by one thread at a time.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // Nothing at the end of the input. Throws Error if the input is unusable; partial loss is a Gap.
+  virtual std::optional<Task> next() = 0;
+
+  // How much of the input has been handed out, from 0 to 1.
+  virtual double progress() const = 0;
+};
+
+}  // namespace hindsight
