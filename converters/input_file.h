@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "converters/byte_stream.h"
+#include "converters/registry.h"
+#include "converters/temporary_file.h"
+#include "formats/error.h"
+
+namespace hindsight {
+
+// The file is readable, but is empty or nothing that Hindsight knows.
+class ForeignFile : public Error {
+ public:
+  using Error::Error;
+};
+
+// One input, recognised by its content. It holds no descriptor while it is not being read, so
+// there can be thousands.
+class InputFile {
+ public:
+  // Throws ForeignFile, or Error if the file is unreadable.
+  explicit InputFile(std::string name);
+
+  const std::string& name() const { return name_; }
+  uint64_t size() const { return size_; }
+
+  // Such as "PyTorch profiler trace, gzip".
+  std::string description() const;
+
+  std::unique_ptr<Source> open(const Needs& needs) const;
+
+ private:
+  void recognise(const File& file);
+
+  std::string name_;
+  uint64_t size_ = 0;
+  Compression compression_ = Compression::none;
+  const Importer* importer_ = nullptr;
+  std::unique_ptr<TemporaryFile> pipe_copy_;
+};
+
+}  // namespace hindsight

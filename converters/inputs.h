@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "converters/input_file.h"
+#include "formats/pump.h"
+
+namespace hindsight {
+
+// The files and folders that a user named, read as one stream of batches.
+class Inputs {
+ public:
+  // A folder stands for the files below it that Hindsight recognises. A file counts once.
+  explicit Inputs(std::span<const std::string> paths);
+
+  const std::vector<InputFile>& files() const { return files_; }
+
+  // Files in the named folders that are in no known format.
+  const std::vector<std::string>& passed_over() const { return passed_over_; }
+
+  // Origins are numbered from 0 across the files, the same way on every reading.
+  void read(std::span<Sink* const> sinks, const Progress& progress = {});
+
+  // For each origin that has been read, the index of its file.
+  const std::vector<size_t>& file_of_origin() const { return file_of_origin_; }
+
+ private:
+  std::vector<InputFile> files_;
+  std::vector<std::string> passed_over_;
+  std::vector<size_t> file_of_origin_;
+};
+
+}  // namespace hindsight

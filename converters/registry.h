@@ -1,0 +1,34 @@
+#pragma once
+
+// Every format that Hindsight reads or writes. A new one is a file and a line in registry.cpp.
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "formats/file.h"
+#include "formats/sink.h"
+#include "formats/source.h"
+
+namespace hindsight {
+
+// How much of a file's start, decompressed, an importer sees in `recognise`.
+inline constexpr size_t kHeadBytes = size_t{64} << 10;
+
+struct Importer {
+  std::string_view description;
+
+  bool (*recognise)(std::string_view head);
+
+  // `file` outlives the source, and `path` leads to the same bytes. Messages use file.name().
+  std::unique_ptr<Source> (*open)(const File& file, const std::string& path, const Needs& needs);
+
+  // Whether it reads through a ByteStream. Other importers are given a decompressed copy.
+  bool streams = false;
+};
+
+std::span<const Importer> importers();
+const Importer& capture_importer();
+
+}  // namespace hindsight
