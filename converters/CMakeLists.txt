@@ -3,7 +3,12 @@ add_library(hindsight_converters STATIC
   input_file.cpp
   inputs.cpp
   registry.cpp
-  temporary_file.cpp)
+  sqlite.cpp
+  temporary_file.cpp
+  exporters/capture.cpp
+  importers/nsys/event_tables.cpp
+  importers/nsys/importer.cpp
+  importers/nsys/metadata.cpp)
 target_link_libraries(hindsight_converters
   PUBLIC hindsight_pump
-  PRIVATE fmt::fmt PkgConfig::isal PkgConfig::zstd)
+  PRIVATE fmt::fmt PkgConfig::isal PkgConfig::zstd SQLite::SQLite3)

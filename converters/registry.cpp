@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "converters/exporters/capture.h"
+#include "converters/importers/nsys/importer.h"
 #include "formats/hind/marker.h"
 #include "formats/hind/reader.h"
 
@@ -14,10 +16,16 @@ std::unique_ptr<Source> open_capture(const File& file, const std::string&, const
 
 constexpr std::array kImporters{
     Importer{"Hindsight capture", begins_like_marker, open_capture},
+    Importer{"Nsight Systems SQLite export", nsys::recognise, nsys::open},
+};
+
+constexpr std::array kExporters{
+    Exporter{"hind", export_capture},
 };
 
 }  // namespace
 
+std::span<const Exporter> exporters() { return kExporters; }
 std::span<const Importer> importers() { return kImporters; }
 const Importer& capture_importer() { return kImporters.front(); }
 

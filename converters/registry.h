@@ -28,6 +28,20 @@ struct Importer {
   bool streams = false;
 };
 
+class FileSink : public Sink {
+ public:
+  // Completes the file, and returns how many events it holds.
+  virtual uint64_t finish() = 0;
+};
+
+struct Exporter {
+  std::string_view extension;  // Without the dot. It is also the format's name for --to.
+
+  // `file` outlives the sink.
+  std::unique_ptr<FileSink> (*open)(File& file);
+};
+
+std::span<const Exporter> exporters();
 std::span<const Importer> importers();
 const Importer& capture_importer();
 

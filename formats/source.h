@@ -9,8 +9,8 @@
 
 namespace hindsight {
 
-// The tables and columns that a sink will look at. A source may leave out the rest, but it
-// always gives all facts.
+// The tables and columns that a sink will look at. A source may leave out the rest, and the
+// names of threads that only the rest would mention.
 class Needs {
  public:
   static Needs everything() {

@@ -1,0 +1,51 @@
+#include "converters/exporters/capture.h"
+
+#include "formats/hind/writer.h"
+
+namespace hindsight {
+namespace {
+
+// Large batches are encoded in parallel as they are. Small ones would compress badly, so they
+// are gathered first.
+class CaptureSink final : public FileSink {
+ public:
+  explicit CaptureSink(File& file) : writer_(file) {}
+
+  Needs needs() const override { return Needs::everything(); }
+
+  Commit consume(const Batch& batch) override {
+    if (batch.event_count() < kFullBatchEvents / 2) return [this, &batch] { gather(batch); };
+    return [this, segment = encode_segment(batch)]() mutable {
+      flush();
+      writer_.write(std::move(segment));
+    };
+  }
+
+  uint64_t finish() override {
+    flush();
+    writer_.close();
+    return writer_.events_written();
+  }
+
+ private:
+  void gather(const Batch& batch) {
+    if (batch.origin != gathered_.origin) flush();
+    gathered_.origin = batch.origin;
+    gathered_.append(batch);
+    if (gathered_.full()) flush();
+  }
+
+  void flush() {
+    if (!gathered_.empty()) writer_.write(gathered_);
+    gathered_.clear();
+  }
+
+  CaptureWriter writer_;
+  Batch gathered_;
+};
+
+}  // namespace
+
+std::unique_ptr<FileSink> export_capture(File& file) { return std::make_unique<CaptureSink>(file); }
+
+}  // namespace hindsight

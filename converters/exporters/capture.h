@@ -1,0 +1,9 @@
+#pragma once
+
+#include "converters/registry.h"
+
+namespace hindsight {
+
+std::unique_ptr<FileSink> export_capture(File& file);
+
+}  // namespace hindsight
