@@ -86,8 +86,9 @@ void InputFile::recognise(const File& file) {
   const std::unique_ptr<ByteStream> stream = ByteStream::open(file);
   std::string head(kHeadBytes, '\0');
   head.resize(stream->read(head));
-  const auto found =
-      std::ranges::find_if(importers(), [&](const Importer& it) { return it.recognise(head); });
+  const auto found = std::ranges::find_if(importers(), [&](const Importer& it) {
+    return it.recognise(head) && (it.confirm == nullptr || it.confirm(file));
+  });
   if (found != importers().end()) {
     importer_ = &*found;
   } else if (is_capture_with_damaged_start(file)) {

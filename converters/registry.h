@@ -26,6 +26,9 @@ struct Importer {
 
   // Whether it reads through a ByteStream. Other importers are given a decompressed copy.
   bool streams = false;
+
+  // For a format that the head alone cannot settle. It is asked once `recognise` has agreed.
+  bool (*confirm)(const File& file) = nullptr;
 };
 
 class FileSink : public Sink {
