@@ -12,3 +12,5 @@ add_library(hindsight_converters STATIC
 target_link_libraries(hindsight_converters
   PUBLIC hindsight_pump
   PRIVATE fmt::fmt PkgConfig::isal PkgConfig::zstd SQLite::SQLite3)
+
+add_subdirectory(importers/kineto)
