@@ -86,6 +86,11 @@ struct EventParser::State {
   ChromeEvent event;
   std::string masked;
   std::string text;
+
+  char* room_for(std::string_view value) {
+    if (text.size() < value.size() + kPadding) text.resize(value.size() + kPadding);
+    return text.data();
+  }
 };
 
 EventParser::EventParser() : state_(std::make_unique<State>()) {}
@@ -104,21 +109,20 @@ const ChromeEvent* EventParser::parse(std::string_view object) {
 }
 
 std::string_view EventParser::text_of(std::string_view value) {
-  std::string& text = state_->text;
-  if (value.starts_with('{') || value.starts_with('[')) {
-    value = value.substr(0, extent_of_value(value).size);
-    if (text.size() < value.size() + kPadding) text.resize(value.size() + kPadding);
-    size_t size = 0;
-    if (simdjson::minify(value.data(), value.size(), text.data(), size)) return value;
-    return {text.data(), size};
-  }
-  const std::string_view content = unquoted(value);
-  if (!value.starts_with('"') || content.find('\\') == std::string_view::npos) return content;
-  if (text.size() < value.size() + kPadding) text.resize(value.size() + kPadding);
-  auto* into = reinterpret_cast<uint8_t*>(text.data());
+  if (value.starts_with('"')) return unescaped(unquoted(value));
+  if (!value.starts_with('{') && !value.starts_with('[')) return value;
+  value = value.substr(0, extent_of_value(value).size);
+  char* into = state_->room_for(value);
+  size_t size = 0;
+  return simdjson::minify(value.data(), value.size(), into, size) ? value : std::string_view(into, size);
+}
+
+std::string_view EventParser::unescaped(std::string_view content) {
+  if (content.find('\\') == std::string_view::npos) return content;
+  auto* into = reinterpret_cast<uint8_t*>(state_->room_for(content));
   const json::raw_json_string escaped(reinterpret_cast<const uint8_t*>(content.data()));
-  std::string_view unescaped;
-  return state_->parser.unescape(escaped, into).get(unescaped) ? content : unescaped;
+  std::string_view text;
+  return state_->parser.unescape(escaped, into).get(text) ? content : text;
 }
 
 }  // namespace hindsight::kineto

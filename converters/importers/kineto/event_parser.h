@@ -36,8 +36,11 @@ class EventParser {
   const ChromeEvent* parse(std::string_view object);
 
   // A string's content, or any other value without spaces. The result lasts until the next call.
-  // A string with an invalid escape, such as a Windows path, is given as stored.
   std::string_view text_of(std::string_view value);
+
+  // The same for what stands between two quotes. Text with an invalid escape, such as a Windows
+  // path, is given as stored.
+  std::string_view unescaped(std::string_view content);
 
  private:
   struct State;

@@ -48,7 +48,15 @@ void read_dimensions(std::string_view list, int64_t& x, int64_t& y, int64_t& z) 
 // Kineto writes these in place of a value that it does not have.
 bool says_nothing(const JsonMember& arg) {
   return arg.value == "\"\"" || arg.value == "null" || (arg.key == "finished" && arg.value == "true") ||
-         (arg.value == "-1" && arg.key.starts_with("wait_on_"));
+         (unquoted(arg.value) == "-1" && arg.key.starts_with("wait_on_"));
+}
+
+std::optional<double> reading_of(const JsonMember& arg) {
+  const std::string_view number = unquoted(arg.value);
+  double reading = 0;
+  const auto [end, error] = std::from_chars(number.begin(), number.end(), reading);
+  const bool is_number = error == std::errc() && end == number.end() && std::isfinite(reading);
+  return is_number && role_of(arg.key, Scope::gpu) == Role::attribute ? std::optional(reading) : std::nullopt;
 }
 
 bool is_profiler_instant(std::string_view name) {
@@ -174,17 +182,22 @@ class EventReader {
     if (!needs_.has(kind)) return;
     Track track = track_of(event, scope);
     Launch launch;
-    attributes_.clear();
+    details_.clear();
     const bool wants_attributes = needs_.has(kind, hind::ATTRIBUTES);
-    if (wants_attributes && kind == hind::OTHER && !event.cat.empty()) add_attribute({"category", event.cat});
+    if (wants_attributes && kind == hind::OTHER && !event.cat.empty())
+      details_.push_back({"category", event.cat});
     for (const JsonMember& arg : event.args) {
       const Role role = role_of(arg.key, scope);
       if (role != Role::attribute) {
         store(role, arg.value, row, track, launch);
       } else if (wants_attributes && !says_nothing(arg)) {
-        add_attribute(arg);
+        details_.push_back(arg);
       }
     }
+
+    // Kineto repeats the correlation id here when it knows no operator (in 2022 and 2023, always).
+    // Taken at its word, that would link the event to an unrelated operator.
+    if (row.operation == row.correlation) row.operation = kMissing;
 
     Definitions& definitions = batch_.definitions;
     const std::string_view name = parser_.text_of(event.name);
@@ -194,7 +207,7 @@ class EventReader {
     if (kind == hind::COPY || kind == hind::MEMSET)
       row.transfer = definitions.transfers.intern(transfer_named(name));
     if (scope == Scope::allocator) row.transfer = definitions.transfers.intern(memory_of(event));
-    row.attributes = definitions.attributes.intern(attributes_);
+    row.attributes = intern_details();
     batch_[kind].append(row);
   }
 
@@ -226,28 +239,31 @@ class EventReader {
     return {.destination = hind::DEVICE, .destination_device = integer(event.arg("Device Id"))};
   }
 
-  void add_attribute(const JsonMember& arg) {
-    attributes_.push_back({text_.intern(arg.key), text_.intern(parser_.text_of(arg.value))});
+  // Sorted, because Kineto writes arguments in the order of a hash table.
+  Id intern_details() {
+    std::ranges::sort(details_, {}, &JsonMember::key);
+    attributes_.clear();
+    for (const auto& [key, value] : details_) {
+      const Id key_id = text_.intern(parser_.unescaped(key));
+      attributes_.push_back({key_id, text_.intern(parser_.text_of(value))});
+    }
+    return batch_.definitions.attributes.intern(attributes_);
   }
 
   // The range profiler gives no correlation id, so each counter names its kernel in an attribute.
   void add_counters(const ChromeEvent& event, Event row) {
     ChromeEvent range = event;
-    range.args.clear();
+    std::erase_if(range.args, [](const JsonMember& arg) { return reading_of(arg).has_value(); });
     add(range, category_named(kCounterCategory), row);
     if (!needs_.has(hind::KERNEL_COUNTER)) return;
     row.track = batch_.definitions.tracks.intern(track_of(event, Scope::gpu));
-    attributes_.clear();
-    add_attribute({"kernel", event.name});
-    row.attributes = batch_.definitions.attributes.intern(attributes_);
-    for (const auto& [key, value] : event.args) {
-      const std::string_view number = unquoted(value);
-      const auto [end, error] = std::from_chars(number.begin(), number.end(), row.reading);
-      if (error != std::errc() || end != number.end() || !std::isfinite(row.reading) ||
-          role_of(key, Scope::gpu) != Role::attribute) {
-        continue;
-      }
-      row.name = text_.intern(key);
+    details_ = {{"kernel", event.name}};
+    row.attributes = intern_details();
+    for (const JsonMember& arg : event.args) {
+      const std::optional<double> reading = reading_of(arg);
+      if (!reading) continue;
+      row.reading = *reading;
+      row.name = text_.intern(arg.key);
       batch_[hind::KERNEL_COUNTER].append(row);
     }
   }
@@ -257,6 +273,7 @@ class EventReader {
   Batch& batch_;
   TextPool& text_;
   EventParser parser_;
+  std::vector<JsonMember> details_;
   std::vector<Attribute> attributes_;
   Totals totals_;
 };
