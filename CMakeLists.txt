@@ -7,6 +7,8 @@ include(CTest)
 
 add_subdirectory(formats)
 add_subdirectory(converters)
+add_subdirectory(analyzer)
+add_subdirectory(cli)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

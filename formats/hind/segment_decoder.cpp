@@ -10,6 +10,7 @@
 #include "formats/hind/column_codec.h"
 #include "formats/hind/definitions_codec.h"
 #include "formats/hind/limits.h"
+#include "formats/kinds.h"
 
 namespace hindsight {
 namespace {
@@ -35,10 +36,8 @@ bool is_known(const hind::Part& part) {
 std::string contents_of(const hind::Part& part) {
   if (part.content() == hind::Part::FACTS) return "details of the run";
   if (part.kind() >= kKindCount) return std::to_string(part.rows()) + " events";
-  std::string kind = hind::Kind_Name(static_cast<Kind>(part.kind()));
-  std::ranges::transform(kind, kind.begin(),
-                         [](char c) { return c == '_' ? ' ' : static_cast<char>(std::tolower(c)); });
-  return std::to_string(part.rows()) + " " + kind + (part.rows() == 1 ? " event" : " events");
+  return std::to_string(part.rows()) + " " + kind_name(static_cast<Kind>(part.kind())) +
+         (part.rows() == 1 ? " event" : " events");
 }
 
 // A Capture whose one chunk keeps its buffers between parses, which clearing a oneof would free.

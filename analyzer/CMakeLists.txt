@@ -1,0 +1,24 @@
+add_library(hindsight_analyzer STATIC
+  analysis.cpp
+  distribution.cpp
+  environment.cpp
+  filter.cpp
+  gpu_activity.cpp
+  inventory.cpp
+  names.cpp
+  origin_table.cpp
+  origins.cpp
+  report.cpp
+  stats.cpp
+  summary.cpp
+  unfinished.cpp
+  units.cpp
+  diff/comparison.cpp
+  diff/diff.cpp
+  diff/diff_document.cpp
+  rules/coverage.cpp
+  rules/ending.cpp
+  rules/rules.cpp)
+target_link_libraries(hindsight_analyzer
+  PUBLIC hindsight_formats
+  PRIVATE fmt::fmt PkgConfig::re2 TBB::tbb ${IBERTY_LIBRARY})

@@ -1,0 +1,41 @@
+#include "analyzer/analysis.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace hindsight {
+
+bool Analysis::complete() const { return std::ranges::all_of(origins, &Origin::complete); }
+
+std::map<std::string, std::string> Analysis::environment() const {
+  std::map<std::string, std::set<std::string>> values;
+  for (const Origin& origin : origins) {
+    for (const hind::Setting& setting : origin.facts.environment())
+      values[setting.key()].insert(setting.value());
+  }
+  for (const GpuActivity& gpu : gpus) {
+    if (!gpu.device.name().empty()) values["gpu"].insert(gpu.device.name());
+  }
+  std::map<std::string, std::string> joined;
+  for (const auto& [key, distinct] : values) joined[key] = fmt::format("{}", fmt::join(distinct, " | "));
+  return joined;
+}
+
+std::string Analysis::where(const Origin& origin) const {
+  if (origins.size() == 1) return "";
+  const hind::Run& run = origin.facts.run();
+  return run.has_rank() ? fmt::format("{} (rank {}): ", origin.file, run.rank()) : origin.file + ": ";
+}
+
+Analysis analyse(const Reader& read, std::vector<Sink*> others) {
+  OriginSink origins(OriginSink::Depth::survey_events);
+  GpuActivitySink gpus;
+  others.push_back(&gpus);
+  Analysis analysis{.origins = read(origins, std::move(others))};
+  analysis.runs = group_into_runs(analysis.origins);
+  analysis.gpus = gpus.finish(analysis.origins);
+  return analysis;
+}
+
+}  // namespace hindsight

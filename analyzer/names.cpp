@@ -1,0 +1,46 @@
+#include "analyzer/names.h"
+
+// Without this, libiberty declares a basename() that conflicts with the C library's.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace hindsight {
+namespace {
+
+// The demangler's stack use grows with its input, and its output can grow exponentially.
+constexpr size_t kLongestMangledName = 8192;
+constexpr size_t kLongestDemangledName = size_t{1} << 20;
+
+void append_piece(const char* piece, size_t size, void* opaque) {
+  auto& name = *static_cast<std::string*>(opaque);
+  if (name.append(piece, size).size() > kLongestDemangledName) throw std::length_error("demangled name");
+}
+
+}  // namespace
+
+// libstdc++'s demangler refuses names over 1,024 characters, which CUTLASS kernels exceed.
+std::string demangled(std::string_view name) {
+  std::string original(name);
+  if (!name.starts_with("_Z") || name.size() > kLongestMangledName) return original;
+  try {
+    std::string result;
+    constexpr int kOptions = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
+    return cplus_demangle_v3_callback(original.c_str(), kOptions, append_piece, &result) != 0 ? result
+                                                                                              : original;
+  } catch (const std::length_error&) {
+    return original;
+  }
+}
+
+std::string_view stem_of(std::string_view name) {
+  name = name.substr(0, std::min(name.find(", seq = "), name.find(", op_id = ")));
+  const size_t last = name.find_last_not_of("0123456789");
+  const bool numbered = last != std::string_view::npos && last + 1 < name.size() &&
+                        std::string_view("#_ :=-").find(name[last]) != std::string_view::npos;
+  return numbered ? name.substr(0, std::max<size_t>(name.find_last_not_of("#_ :=-", last) + 1, 1)) : name;
+}
+
+}  // namespace hindsight

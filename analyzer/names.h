@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hindsight {
+
+// Anything that is not a valid mangled C++ name comes back as it is.
+std::string demangled(std::string_view name);
+
+// Drops the serial numbers that make each occurrence of an annotation unique:
+// "aten::mm, seq = 7, op_id = 9" is "aten::mm", and "ProfilerStep#12" is "ProfilerStep".
+std::string_view stem_of(std::string_view name);
+
+}  // namespace hindsight

@@ -1,0 +1,184 @@
+#include "analyzer/origins.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <map>
+#include <numeric>
+
+#include "analyzer/units.h"
+#include "formats/facts.h"
+
+namespace hindsight {
+namespace {
+
+bool is_activity(size_t kind) {
+  constexpr std::array kKinds{hind::KERNEL,       hind::COPY,        hind::MEMSET, hind::GRAPH,
+                              hind::RUNTIME_CALL, hind::DRIVER_CALL, hind::RANGE,  hind::SPAN,
+                              hind::OPERATOR,     hind::MARK};
+  return std::ranges::find(kKinds, kind) != kKinds.end();
+}
+
+Origin survey(const Batch& batch) {
+  Origin part;
+  for (size_t kind = 0; kind < kKindCount; ++kind) {
+    const Events& table = batch.tables[kind];
+    Interval extent;
+    int64_t unfinished = 0;
+    for (size_t row = 0; row < table.rows; ++row) {
+      const int64_t duration = table.duration[row];
+      unfinished += duration == kUnfinished ? 1 : 0;
+      if (duration >= kUnfinished) extent.cover({table.start[row], end_of(table.start[row], duration)});
+    }
+    part.events[kind] = static_cast<int64_t>(table.rows);
+    part.unfinished[kind] = unfinished;
+    part.extent.cover(extent);
+    if (is_activity(kind)) part.activity.cover(extent);
+  }
+  return part;
+}
+
+int64_t clamped(__int128 value) {
+  return static_cast<int64_t>(std::clamp<__int128>(value, INT64_MIN, INT64_MAX));
+}
+
+// What to add to each origin's times to put a run on one clock. Where some origin's clock is not
+// tied to Unix time, all are taken to have started together.
+std::vector<__int128> clock_offsets(const std::vector<Origin>& origins, const std::vector<size_t>& run,
+                                    Interval Origin::*interval) {
+  const bool all_tied =
+      std::ranges::all_of(run, [&](size_t at) { return origins[at].facts.run().has_time_zero_ns(); });
+  std::vector<__int128> offsets;
+  __int128 earliest = __int128{1} << 100;
+  for (const size_t at : run) {
+    const Interval& times = origins[at].*interval;
+    offsets.push_back(all_tied ? origins[at].facts.run().time_zero_ns() : -__int128{times.begin});
+    if (times.known()) earliest = std::min(earliest, offsets.back() + times.begin);
+  }
+  for (__int128& offset : offsets) offset -= earliest;
+  return offsets;
+}
+
+}  // namespace
+
+int64_t Origin::event_count() const { return std::accumulate(events.begin(), events.end(), int64_t{0}); }
+
+bool Origin::ended_abnormally() const {
+  return facts.ending().has_signal() || facts.ending().exit_status() != 0;
+}
+
+const hind::Device* Origin::device(int64_t pid, int64_t ordinal) const {
+  const hind::Device* shared = nullptr;
+  for (const hind::Device& device : facts.device()) {
+    if (device.ordinal() != ordinal) continue;
+    if (device.pid() == pid) return &device;
+    if (device.pid() == kMissing) shared = &device;
+  }
+  return shared;
+}
+
+Needs OriginSink::needs() const {
+  Needs needs;
+  for (size_t kind = 0; kind < kKindCount && depth_ == Depth::survey_events; ++kind) {
+    needs.add(static_cast<Kind>(kind), {hind::START, hind::DURATION});
+  }
+  return needs;
+}
+
+Sink::Commit OriginSink::consume(const Batch& batch) {
+  return [this, &batch, part = depth_ == Depth::survey_events ? survey(batch) : Origin()] {
+    origins_.resize(std::max<size_t>(origins_.size(), batch.origin + 1));
+    Origin& origin = origins_[batch.origin];
+    concatenate_facts(origin.facts, batch.facts);
+    for (size_t kind = 0; kind < kKindCount; ++kind) {
+      origin.events[kind] += part.events[kind];
+      origin.unfinished[kind] += part.unfinished[kind];
+    }
+    origin.extent.cover(part.extent);
+    origin.activity.cover(part.activity);
+  };
+}
+
+std::vector<Origin> OriginSink::finish() {
+  for (Origin& origin : origins_) settle_facts(origin.facts);
+  return std::move(origins_);
+}
+
+std::string ending_text(const hind::Ending& ending) {
+  if (ending.has_signal()) {
+    const char* name = sigabbrev_np(ending.signal());
+    return fmt::format("killed by signal {}{}{}", ending.signal(),
+                       name != nullptr ? fmt::format(" (SIG{}, {})", name, sigdescr_np(ending.signal())) : "",
+                       ending.core_dumped() ? ", core dumped" : "");
+  }
+  return ending.has_exit_status() ? fmt::format("exited with status {}", ending.exit_status()) : "";
+}
+
+std::string gap_text(const hind::Gap& gap, const Origin& origin) {
+  if (!gap.has_start_ns() || !gap.has_end_ns() || !origin.activity.known()) return gap.text();
+  const auto into_run = [&](int64_t time) {
+    return duration_text(static_cast<double>(__int128{time} - origin.activity.begin));
+  };
+  return fmt::format("{} That affects {} to {} of the run.", gap.text(), into_run(gap.start_ns()),
+                     into_run(gap.end_ns()));
+}
+
+std::string command_text(const hind::Run& run) {
+  std::vector<std::string> words;
+  for (const std::string& argument : run.command()) {
+    if (!argument.empty() && argument.find_first_of(" \t\n'\"\\$`|&;<>()#") == std::string::npos) {
+      words.push_back(argument);
+      continue;
+    }
+    std::string& word = words.emplace_back("'");
+    for (const char c : argument) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    word += '\'';
+  }
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+std::vector<std::vector<size_t>> group_into_runs(const std::vector<Origin>& origins) {
+  // A rank's nth recording belongs to the job's nth run. Ranks that are recorded separately have
+  // ids of their own, so an id groups origins only where several share it.
+  std::map<std::string, size_t> id_uses;
+  for (const Origin& origin : origins) ++id_uses[origin.facts.run().id()];
+  std::map<std::pair<int64_t, int64_t>, size_t> rank_uses;
+  std::map<std::tuple<std::string, int64_t, size_t>, size_t> run_with_key;
+  std::vector<std::vector<size_t>> runs;
+  for (size_t at = 0; at < origins.size(); ++at) {
+    const hind::Run& run = origins[at].facts.run();
+    std::tuple<std::string, int64_t, size_t> key{"", kMissing, at};
+    if (!run.id().empty() && id_uses[run.id()] > 1) {
+      key = {run.id(), 0, 0};
+    } else if (run.has_rank()) {
+      key = {"", std::max<int64_t>(run.world_size(), 0), rank_uses[{run.world_size(), run.rank()}]++};
+    }
+    const auto [entry, is_new] = run_with_key.try_emplace(key, runs.size());
+    if (is_new) runs.emplace_back();
+    runs[entry->second].push_back(at);
+  }
+  return runs;
+}
+
+std::vector<Interval> windows_after_start(const std::vector<Origin>& origins, Interval offsets) {
+  std::vector<Interval> windows(origins.size());
+  for (const std::vector<size_t>& run : group_into_runs(origins)) {
+    const std::vector<__int128> shifts = clock_offsets(origins, run, &Origin::activity);
+    for (size_t at = 0; at < run.size(); ++at) {
+      windows[run[at]] = {clamped(offsets.begin - shifts[at]), clamped(offsets.end - shifts[at])};
+    }
+  }
+  return windows;
+}
+
+int64_t activity_length(const std::vector<Origin>& origins, const std::vector<size_t>& run) {
+  const std::vector<__int128> shifts = clock_offsets(origins, run, &Origin::activity);
+  int64_t length = 0;
+  for (size_t at = 0; at < run.size(); ++at) {
+    const Interval& activity = origins[run[at]].activity;
+    if (activity.known()) length = std::max(length, clamped(activity.end + shifts[at]));
+  }
+  return length;
+}
+
+}  // namespace hindsight

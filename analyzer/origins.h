@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "analyzer/interval.h"
+#include "formats/sink.h"
+
+namespace hindsight {
+
+// One recording on one host: usually one file.
+struct Origin {
+  std::string file;
+  hind::Facts facts;
+
+  // These are filled only when events are surveyed.
+  std::array<int64_t, kKindCount> events{};
+  std::array<int64_t, kKindCount> unfinished{};
+  Interval extent;    // From the first event to the last, of any kind.
+  Interval activity;  // The same for the program's own work, without counters, logs and overhead.
+
+  int64_t event_count() const;
+  bool ended_abnormally() const;
+  bool complete() const { return !ended_abnormally() && facts.gap().empty(); }
+
+  // The GPU that a process knows by this ordinal, or null.
+  const hind::Device* device(int64_t pid, int64_t ordinal) const;
+};
+
+class OriginSink final : public Sink {
+ public:
+  enum class Depth { facts_only, survey_events };
+
+  explicit OriginSink(Depth depth) : depth_(depth) {}
+
+  Needs needs() const override;
+  Commit consume(const Batch& batch) override;
+  std::vector<Origin> finish();
+
+ private:
+  Depth depth_;
+  std::vector<Origin> origins_;
+};
+
+// Such as "exited with status 3". Empty if it is not known.
+std::string ending_text(const hind::Ending& ending);
+
+// What was lost, and when in the run if that is known.
+std::string gap_text(const hind::Gap& gap, const Origin& origin);
+
+// The command line, quoted as a shell would need it.
+std::string command_text(const hind::Run& run);
+
+// Origins that share a run id, or are different ranks of one job, are one run. Gives each run's origins.
+std::vector<std::vector<size_t>> group_into_runs(const std::vector<Origin>& origins);
+
+// For each origin, the stretch of its own clock that lies `offsets` after its run's first activity.
+std::vector<Interval> windows_after_start(const std::vector<Origin>& origins, Interval offsets);
+
+// From a run's first activity to its last, across its origins.
+int64_t activity_length(const std::vector<Origin>& origins, const std::vector<size_t>& run);
+
+}  // namespace hindsight

@@ -1,0 +1,91 @@
+#include "analyzer/report.h"
+
+#include "analyzer/environment.h"
+#include "analyzer/origin_table.h"
+#include "analyzer/rules/rules.h"
+#include "analyzer/stats.h"
+
+namespace hindsight {
+namespace {
+
+using enum Importance;
+
+constexpr size_t kTopRows = 10;
+constexpr Grouping kRangeGrouping{.by_stem = true};
+
+Table findings_table(const std::vector<Finding>& findings) {
+  static constexpr std::array kSeverities{"info", "warning", "error"};
+  Table table = table_of<Finding>(
+      "findings", "Findings", findings,
+      {{{"severity", "Severity"}, [](const Finding& it) { return std::string(kSeverities[it.severity]); }},
+       {{"id", "Id", Unit::text, data_only}, [](const Finding& it) { return it.id; }},
+       {{"title", "Finding"}, [](const Finding& it) { return it.title; }},
+       {{"evidence", "Evidence"}, [](const Finding& it) { return it.evidence; }},
+       {{"advice", "Advice"}, [](const Finding& it) { return it.advice; }}});
+  table.prose = true;
+  return table;
+}
+
+Table gpu_table(const Analysis& analysis) {
+  using Gpu = GpuActivity;
+  const auto origin_of = [&](const Gpu& gpu) -> const Origin& { return analysis.origins[gpu.origin]; };
+  const bool any_graphs = std::ranges::any_of(analysis.gpus, [](const Gpu& gpu) { return gpu.graphs > 0; });
+  const Importance of_origin = analysis.origins.size() > 1 ? high : data_only;
+  return table_of<Gpu>(
+      "gpus", "GPUs", analysis.gpus,
+      {{{"device", "GPU", Unit::identifier},
+        [](const Gpu& gpu) { return gpu.ordinal == kMissing ? Cell() : Cell(gpu.ordinal); }},
+       {{"name", "Name", Unit::text, high},
+        [](const Gpu& gpu) { return text_or_unknown(gpu.device.name()); }},
+       {{"uuid", "UUID", Unit::text, data_only},
+        [](const Gpu& gpu) { return text_or_unknown(gpu.device.uuid()); }},
+       {{"file", "File", Unit::path, of_origin}, [=](const Gpu& gpu) { return origin_of(gpu).file; }},
+       {{"rank", "Rank", Unit::identifier, of_origin},
+        [=](const Gpu& gpu) { return rank_of(origin_of(gpu)); }},
+       {{"span_ns", "Span", Unit::nanoseconds},
+        [](const Gpu& gpu) { return gpu.span.known() ? Cell(gpu.span.length()) : Cell(); }},
+       {{"busy_ns", "Busy", Unit::nanoseconds}, [](const Gpu& gpu) { return gpu.busy; }},
+       {{"busy_share", "Of span", Unit::fraction},
+        [](const Gpu& gpu) {
+          return gpu.span.length() > 0 ? Cell(1.0 * gpu.busy / gpu.span.length()) : Cell();
+        }},
+       {{"kernel_ns", "Kernels", Unit::nanoseconds, medium}, [](const Gpu& gpu) { return gpu.kernels; }},
+       {{"copy_ns", "Copies", Unit::nanoseconds, medium}, [](const Gpu& gpu) { return gpu.copies; }},
+       {{"memset_ns", "Memsets", Unit::nanoseconds, low}, [](const Gpu& gpu) { return gpu.memsets; }},
+       {{"graph_ns", "Graphs", Unit::nanoseconds, any_graphs ? high : data_only},
+        [](const Gpu& gpu) { return gpu.graphs; }}});
+}
+
+Table top_table(std::string_view key, std::string title, const Summary& summary, Grouping grouping) {
+  Table table = summary_table(stats_table(key), summary, grouping);
+  table.title = std::move(title);
+  table.notable_rows = kTopRows;
+  table.other_rows = "more in `hindsight stats " + table.key + (grouping.by_stem ? " --by stem`" : "`");
+  return table;
+}
+
+}  // namespace
+
+Report make_report(const Reader& read) {
+  SummarySink kernels(stats_table("kernels").kinds, {});
+  SummarySink ranges(stats_table("ranges").kinds, kRangeGrouping);
+  UnfinishedSink unfinished;
+  Report report{analyse(read, {&kernels, &ranges, &unfinished}), kernels.finish(), ranges.finish(),
+                unfinished.finish()};
+  for (const Rule rule : rules()) rule(report, report.findings);
+  std::ranges::stable_sort(report.findings, std::greater(), &Finding::severity);
+  return report;
+}
+
+Document report_document(const Report& report) {
+  const Analysis& analysis = report.analysis;
+  return {Record{.entries = {{{"complete", "Complete", Unit::text, data_only}, analysis.complete()}}},
+          origin_table(analysis.origins),
+          findings_table(report.findings),
+          environment_record(analysis.environment()),
+          gpu_table(analysis),
+          top_table("kernels", "Top kernels", report.kernels, {}),
+          top_table("ranges", "Top ranges", report.ranges, kRangeGrouping)};
+}
+
+}  // namespace hindsight

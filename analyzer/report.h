@@ -1,0 +1,31 @@
+#pragma once
+
+#include "analyzer/analysis.h"
+#include "analyzer/document.h"
+#include "analyzer/summary.h"
+#include "analyzer/unfinished.h"
+
+namespace hindsight {
+
+struct Finding {
+  std::string id;
+  hind::Note::Severity severity = hind::Note::INFO;
+  std::string title;
+  std::vector<std::string> evidence;
+  std::string advice;
+};
+
+struct Report {
+  Analysis analysis;
+  Summary kernels;
+  Summary ranges;
+  std::vector<UnfinishedEvent> unfinished;
+  std::vector<Finding> findings;  // The most severe first.
+};
+
+Report make_report(const Reader& read);
+
+// The document refers to `report`, which must outlive it.
+Document report_document(const Report& report);
+
+}  // namespace hindsight

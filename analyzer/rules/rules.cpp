@@ -1,0 +1,12 @@
+#include "analyzer/rules/rules.h"
+
+namespace hindsight {
+
+std::span<const Rule> rules() {
+  static constexpr std::array kRules{
+      abnormal_ending, unfinished_work, lost_data, recorder_notes, no_gpu_work, opaque_graphs,
+  };
+  return kRules;
+}
+
+}  // namespace hindsight

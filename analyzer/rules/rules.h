@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "analyzer/report.h"
+
+namespace hindsight {
+
+// A rule looks at a report and adds findings. A new one is a function and a line in rules.cpp.
+using Rule = void (*)(const Report& report, std::vector<Finding>& findings);
+
+std::span<const Rule> rules();
+
+// ending.cpp
+void abnormal_ending(const Report& report, std::vector<Finding>& findings);
+void unfinished_work(const Report& report, std::vector<Finding>& findings);
+
+// coverage.cpp
+void lost_data(const Report& report, std::vector<Finding>& findings);
+void recorder_notes(const Report& report, std::vector<Finding>& findings);
+void no_gpu_work(const Report& report, std::vector<Finding>& findings);
+void opaque_graphs(const Report& report, std::vector<Finding>& findings);
+
+}  // namespace hindsight

@@ -1,0 +1,118 @@
+#include "analyzer/stats.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "formats/error.h"
+
+namespace hindsight {
+namespace {
+
+using Columns = std::vector<ColumnOf<Group>>;
+using enum Importance;
+
+Cell known(int64_t value) { return value == kMissing ? Cell() : Cell(value); }
+
+// A column that is unknown for a group in which no event was timed.
+template <class Value>
+ColumnOf<Group> timing(Heading heading, Value value) {
+  return {std::move(heading), [value](const Group& group) {
+            return group.durations.count > 0 ? Cell(std::invoke(value, group.durations)) : Cell();
+          }};
+}
+
+Columns launch_columns() {
+  return {
+      {{"grid", "Grid"},
+       [](const Group& group) { return text_or_unknown(dimensions_text(group.shape.grid)); }},
+      {{"block", "Block"},
+       [](const Group& group) { return text_or_unknown(dimensions_text(group.shape.block)); }},
+      {{"registers", "Regs", Unit::count, medium},
+       [](const Group& group) { return known(group.shape.registers); }},
+      {{"shared_bytes", "Shared", Unit::bytes, medium},
+       [](const Group& group) { return known(group.shape.shared_bytes); }},
+      {{"local_bytes", "Local", Unit::bytes, low},
+       [](const Group& group) { return known(group.shape.local_bytes); }},
+  };
+}
+
+Columns timing_columns(const Summary& summary) {
+  const bool any_untimed =
+      std::ranges::any_of(summary.groups, [](const Group& group) { return group.untimed > 0; });
+  return {
+      {{"count", "Count", Unit::count}, [](const Group& group) { return group.durations.count; }},
+      {{"unfinished", "Unfinished", Unit::count, any_untimed ? essential : data_only},
+       [](const Group& group) { return group.untimed; }},
+      timing({"total_ns", "Total", Unit::nanoseconds}, &Distribution::total),
+      timing({"share", "Share", Unit::fraction, high},
+             [total = summary.total](const Distribution& it) {
+               return total > 0 ? Cell(1.0 * it.total / total) : Cell();
+             }),
+      timing({"mean_ns", "Mean", Unit::nanoseconds, low}, &Distribution::mean),
+      timing({"median_ns", "Median", Unit::nanoseconds, high}, &Distribution::median),
+      timing({"p95_ns", "p95", Unit::nanoseconds, medium}, &Distribution::p95),
+      timing({"min_ns", "Min", Unit::nanoseconds, low}, &Distribution::min),
+      timing({"max_ns", "Max", Unit::nanoseconds, medium}, &Distribution::max),
+      timing({"stddev_ns", "Std dev", Unit::nanoseconds, low},
+             [](const Distribution& it) {
+               return it.count > 1 ? Cell(std::sqrt(it.squared_deviations / (it.count - 1))) : Cell();
+             }),
+  };
+}
+
+Columns traffic_columns() {
+  return {
+      {{"bytes", "Bytes", Unit::bytes, high}, [](const Group& group) { return cell(group.bytes); }},
+      {{"bytes_per_s", "Rate", Unit::bytes_per_second, high},
+       [](const Group& group) {
+         return group.bytes && group.durations.total > 0 ? Cell(1e9 * *group.bytes / group.durations.total)
+                                                         : Cell();
+       }},
+  };
+}
+
+}  // namespace
+
+std::span<const StatsTable> stats_tables() {
+  static const std::vector<StatsTable> kTables{
+      {"kernels", "Kernels", {hind::KERNEL}},
+      {"api", "API calls", {hind::RUNTIME_CALL, hind::DRIVER_CALL}},
+      {"copies", "Copies", {hind::COPY}},
+      {"memsets", "Memsets", {hind::MEMSET}},
+      {"ranges", "Ranges", {hind::RANGE, hind::SPAN}},
+      {"marks", "Marks", {hind::MARK}},
+      {"operators", "Framework operators", {hind::OPERATOR}},
+      {"python", "Python calls", {hind::PYTHON_CALL}},
+      {"syncs", "Synchronisation", {hind::SYNC}},
+      {"graphs", "Graph launches timed as a whole", {hind::GRAPH}},
+      {"overhead", "Profiler and driver overhead", {hind::OVERHEAD}},
+  };
+  return kTables;
+}
+
+const StatsTable& stats_table(std::string_view key) {
+  std::vector<std::string_view> keys;
+  for (const StatsTable& table : stats_tables()) {
+    if (table.key == key) return table;
+    keys.push_back(table.key);
+  }
+  throw Error(fmt::format("there is no table '{}'. Choose from: {}.", key, fmt::join(keys, ", ")));
+}
+
+Table summary_table(const StatsTable& table, const Summary& summary, Grouping grouping) {
+  const Kind kind = table.kinds.front();
+  const bool moves_bytes = kind == hind::COPY || kind == hind::MEMSET;
+  Columns columns{{{"name", "Name", kind == hind::KERNEL ? Unit::symbol : Unit::text},
+                   [](const Group& group) { return group.name; }}};
+  const auto add = [&](const Columns& more) { columns.insert(columns.end(), more.begin(), more.end()); };
+  if (grouping.by_shape && kind == hind::KERNEL) add(launch_columns());
+  if (grouping.by_shape && moves_bytes) {
+    add({{{"size_bytes", "Size", Unit::bytes}, [](const Group& group) { return known(group.shape.bytes); }}});
+  }
+  add(timing_columns(summary));
+  if (moves_bytes) add(traffic_columns());
+  return table_of(std::string(table.key), std::string(table.title), summary.groups, std::move(columns));
+}
+
+}  // namespace hindsight

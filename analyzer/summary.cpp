@@ -1,0 +1,253 @@
+#include "analyzer/summary.h"
+
+#include <fmt/format.h>
+#include <oneapi/tbb/enumerable_thread_specific.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <tsl/robin_map.h>
+
+#include <deque>
+#include <numeric>
+
+#include "analyzer/arena.h"
+#include "analyzer/names.h"
+
+namespace hindsight {
+namespace {
+
+bool moves_bytes(Kind kind) { return kind == hind::COPY || kind == hind::MEMSET; }
+
+Shape shape_of(const Launch& launch, int64_t bytes) {
+  return {{launch.grid_x, launch.grid_y, launch.grid_z},
+          {launch.block_x, launch.block_y, launch.block_z},
+          launch.registers,
+          launch.shared_bytes,
+          launch.local_bytes,
+          bytes};
+}
+
+// A group's key is its name, followed by the bytes of its shape if shapes are told apart.
+std::string key_with_shape(std::string_view name, const Shape& shape) {
+  return std::string(name).append(reinterpret_cast<const char*>(&shape), sizeof shape);
+}
+
+std::pair<std::string_view, Shape> split_key(std::string_view key, bool has_shape) {
+  Shape shape;
+  if (has_shape && key.size() >= sizeof shape) {
+    key.remove_suffix(sizeof shape);
+    std::memcpy(static_cast<void*>(&shape), key.data() + key.size(), sizeof shape);
+  }
+  return {key, shape};
+}
+
+// One batch's durations of one group, side by side.
+struct Slice {
+  const uint32_t* values;
+  uint32_t size;
+  Id group;
+};
+
+// What is known of a group apart from its short durations. Few groups have any.
+struct Extras {
+  std::vector<int64_t> long_durations;
+  int64_t untimed = 0;
+  int64_t bytes = 0;
+  int64_t events_with_bytes = 0;
+
+  void add(const Extras& other) {
+    long_durations.insert(long_durations.end(), other.long_durations.begin(), other.long_durations.end());
+    untimed += other.untimed;
+    bytes = saturating_sum(bytes, other.bytes);
+    events_with_bytes += other.events_with_bytes;
+  }
+};
+
+}  // namespace
+
+// One thread's share of the work. Its groups are numbered by `keys`.
+class SummarySink::Worker {
+ public:
+  TextPool keys;
+  std::deque<Slice> slices;
+  tsl::robin_map<Id, Extras> extras;
+
+  void add(const Batch& batch, Kind kind, Grouping grouping, const Filter& filter) {
+    const Events& table = batch[kind];
+    const TextPool& local_keys = grouping.by_shape ? label_by_shape(table, batch.definitions)
+                                                   : label_by_name(table, batch.definitions);
+    const auto set_aside = static_cast<Id>(local_keys.size());
+    if (filter.restricts_tracks() || !filter.windows.empty()) apply(filter, batch, table, set_aside);
+
+    groups_.assign(local_keys.size(), kUnresolved);
+    const auto group_of = [&](Id label) {
+      if (groups_[label] == kUnresolved) groups_[label] = keys.intern(local_keys[label]);
+      return groups_[label];
+    };
+
+    // A counting sort by label. The first pass also takes out the rows that need more than 4 bytes.
+    places_.assign(set_aside + 1, 0);
+    for (size_t row = 0; row < table.rows; ++row) {
+      const int64_t duration = table.duration[row];
+      Id& label = labels_[row];
+      if (moves_bytes(kind) && label != set_aside && duration >= 0 && table.bytes[row] >= 0) {
+        extras[group_of(label)].add({.bytes = table.bytes[row], .events_with_bytes = 1});
+      }
+      if (static_cast<uint64_t>(duration) > UINT32_MAX && label != set_aside) [[unlikely]] {
+        extras[group_of(label)].add(duration < 0 ? Extras{.untimed = 1}
+                                                 : Extras{.long_durations = {duration}});
+        label = set_aside;
+      }
+      ++places_[label];
+    }
+    uint32_t* const block = durations_.allocate(table.rows - places_[set_aside]).data();
+    uint32_t filled = 0;
+    for (Id label = 0; label < set_aside; ++label) {
+      const uint32_t size = std::exchange(places_[label], filled);
+      if (size > 0) slices.push_back({block + filled, size, group_of(label)});
+      filled += size;
+    }
+    for (size_t row = 0; row < table.rows; ++row) {
+      if (labels_[row] != set_aside)
+        block[places_[labels_[row]]++] = static_cast<uint32_t>(table.duration[row]);
+    }
+  }
+
+ private:
+  static constexpr Id kUnresolved = UINT32_MAX;
+
+  // These two give each row a label, and return the keys that the labels stand for.
+  const TextPool& label_by_name(const Events& table, const Definitions& definitions) {
+    labels_ = table.name.stored;
+    labels_.resize(table.rows);
+    return definitions.text;
+  }
+
+  const TextPool& label_by_shape(const Events& table, const Definitions& definitions) {
+    shape_keys_.clear();
+    Pool<std::array<int64_t, 3>> seen;
+    labels_.resize(table.rows);
+    for (size_t row = 0; row < table.rows; ++row) {
+      // Adding 1 keeps the entry from being the pool's empty one, so both pools number alike.
+      labels_[row] = seen.intern({int64_t{table.name[row]} + 1, table.launch[row], table.bytes[row]});
+      if (labels_[row] < shape_keys_.size()) continue;
+      const Shape shape = shape_of(definitions.launches[table.launch[row]], table.bytes[row]);
+      shape_keys_.append(key_with_shape(definitions.text[table.name[row]], shape));
+    }
+    return shape_keys_;
+  }
+
+  void apply(const Filter& filter, const Batch& batch, const Events& table, Id set_aside) {
+    std::vector<uint8_t> accepted(batch.definitions.tracks.size());
+    for (Id id = 0; id < accepted.size(); ++id)
+      accepted[id] = filter.accepts(batch.definitions.tracks[id]) ? 1 : 0;
+    const bool timed = batch.origin < filter.windows.size();
+    const Interval window = timed ? filter.windows[batch.origin] : Interval();
+    for (size_t row = 0; row < table.rows; ++row) {
+      const bool outside = timed && (table.start[row] < window.begin || table.start[row] >= window.end);
+      if (outside || accepted[table.track[row]] == 0) labels_[row] = set_aside;
+    }
+  }
+
+  Arena<uint32_t> durations_;
+  TextPool shape_keys_;
+  std::vector<Id> labels_;
+  std::vector<Id> groups_;
+  std::vector<uint32_t> places_;
+};
+
+struct SummarySink::Workers : tbb::enumerable_thread_specific<Worker> {};
+
+SummarySink::SummarySink(std::vector<Kind> kinds, Grouping grouping, Filter filter)
+    : kinds_(std::move(kinds)),
+      grouping_(grouping),
+      filter_(std::move(filter)),
+      workers_(std::make_unique<Workers>()) {}
+
+SummarySink::~SummarySink() = default;
+
+Needs SummarySink::needs() const {
+  Needs needs;
+  for (const Kind kind : kinds_) {
+    needs.add(kind, {hind::NAME, hind::DURATION});
+    if (moves_bytes(kind)) needs.add(kind, {hind::BYTES});
+    if (grouping_.by_shape) needs.add(kind, {hind::LAUNCH});
+    if (filter_.restricts_tracks()) needs.add(kind, {hind::TRACK});
+    if (!filter_.windows.empty()) needs.add(kind, {hind::START});
+  }
+  return needs;
+}
+
+Sink::Commit SummarySink::consume(const Batch& batch) {
+  for (const Kind kind : kinds_) {
+    if (batch[kind].rows > 0) workers_->local().add(batch, kind, grouping_, filter_);
+  }
+  return {};
+}
+
+Summary SummarySink::finish() {
+  // Demangling and stems can make several keys one. Group 0 has the empty key.
+  TextPool keys;
+  const auto filtered_out = [&](std::string_view name) { return filter_.name && !filter_.name(name); };
+  constexpr Id kLeftOut = UINT32_MAX;
+  const auto merged_group = [&](std::string_view key) {
+    auto [name, shape] = split_key(key, grouping_.by_shape);
+    const std::string whole = name.starts_with("_Z") ? demangled(name) : std::string();
+    if (!whole.empty()) name = whole;
+    if (filtered_out(name)) return kLeftOut;
+    if (grouping_.by_stem) name = stem_of(name);
+    return grouping_.by_shape ? keys.intern(key_with_shape(name, shape)) : keys.intern(name);
+  };
+
+  tsl::robin_map<Id, Extras> extras;
+  std::vector<size_t> slice_ends;
+  for (Worker& worker : *workers_) {
+    std::vector<Id> merged(worker.keys.size());
+    for (Id id = 0; id < merged.size(); ++id) merged[id] = merged_group(worker.keys[id]);
+    slice_ends.resize(keys.size() + 1);
+    for (Slice& slice : worker.slices) {
+      slice.group = merged[slice.group];
+      if (slice.group != kLeftOut) ++slice_ends[slice.group + 1];
+    }
+    for (const auto& [group, extra] : worker.extras) {
+      if (merged[group] != kLeftOut) extras[merged[group]].add(extra);
+    }
+  }
+  slice_ends.resize(keys.size() + 1);
+  std::partial_sum(slice_ends.begin(), slice_ends.end(), slice_ends.begin());
+  Arena<std::span<const uint32_t>> arena;
+  const std::span<std::span<const uint32_t>> slices = arena.allocate(slice_ends.back());
+  for (const Worker& worker : *workers_) {
+    for (const Slice& slice : worker.slices) {
+      if (slice.group != kLeftOut) slices[slice_ends[slice.group]++] = {slice.values, slice.size};
+    }
+  }
+
+  Summary summary{std::vector<Group>(keys.size())};
+  tbb::parallel_for(Id{0}, static_cast<Id>(keys.size()), [&](Id id) {
+    Group& group = summary.groups[id];
+    std::tie(group.name, group.shape) = split_key(keys[id], grouping_.by_shape);
+    const auto found = extras.find(id);
+    Extras extra = found == extras.end() ? Extras() : std::move(found.value());
+    const size_t first = id == 0 ? 0 : slice_ends[id - 1];
+    group.durations = distribution_of(slices.subspan(first, slice_ends[id] - first), extra.long_durations);
+    group.untimed = extra.untimed;
+    if (extra.events_with_bytes > 0 && extra.events_with_bytes == group.durations.count)
+      group.bytes = extra.bytes;
+  });
+  workers_->clear();
+
+  std::erase_if(summary.groups,
+                [](const Group& group) { return group.durations.count + group.untimed == 0; });
+  std::ranges::sort(summary.groups, [](const Group& left, const Group& right) {
+    return std::tie(right.durations.total, left.name, left.shape) <
+           std::tie(left.durations.total, right.name, right.shape);
+  });
+  for (const Group& group : summary.groups)
+    summary.total = saturating_sum(summary.total, group.durations.total);
+  return summary;
+}
+
+std::string dimensions_text(const std::array<int64_t, 3>& dimensions) {
+  return dimensions[0] == kMissing ? "" : fmt::format("{}", fmt::join(dimensions, "x"));
+}
+
+}  // namespace hindsight

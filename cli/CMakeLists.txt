@@ -1,0 +1,28 @@
+add_library(hindsight_output STATIC
+  output/data_formats.cpp
+  output/layout.cpp
+  output/markdown.cpp
+  output/plain_text.cpp
+  output/short_names.cpp
+  output/terminal.cpp
+  output/text.cpp)
+target_include_directories(hindsight_output SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+target_link_libraries(hindsight_output
+  PUBLIC hindsight_analyzer
+  PRIVATE fmt::fmt PkgConfig::re2 PkgConfig::utf8proc TBB::tbb)
+
+add_executable(hindsight
+  command.cpp
+  main.cpp
+  messages.cpp
+  quantities.cpp
+  reading.cpp
+  commands/convert.cpp
+  commands/diff.cpp
+  commands/info.cpp
+  commands/report.cpp
+  commands/stats.cpp
+  output/output.cpp)
+# Option parsing is not worth the time that it takes to optimise.
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_link_libraries(hindsight PRIVATE hindsight_converters hindsight_output CLI11::CLI11 fmt::fmt)

@@ -1,0 +1,86 @@
+#include "cli/command.h"
+
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "formats/error.h"
+
+namespace hindsight {
+
+void Command::examples(const std::string& text) { app_.footer("Examples:\n" + text); }
+
+void Command::flag(const std::string& name, bool& value, const std::string& help) {
+  app_.add_flag(name, value, help);
+}
+
+void Command::text(const std::string& name, std::string& value, const std::string& placeholder,
+                   const std::string& help) {
+  app_.add_option(name, value, help)
+      ->option_text(placeholder.empty() ? " " : placeholder)
+      ->required(!name.starts_with('-'));
+}
+
+void Command::required_text(const std::string& name, std::string& value, const std::string& placeholder,
+                            const std::string& help) {
+  app_.add_option(name, value, help)->option_text(placeholder)->required();
+}
+
+void Command::texts(const std::string& name, std::vector<std::string>& values, const std::string& help) {
+  // A vector option would read a path in square brackets as a list.
+  app_.add_option(name, help)
+      ->each([&values](const std::string& value) { values.push_back(value); })
+      ->expected(1, CLI::detail::expected_max_vector_size)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->option_text("...")
+      ->required();
+}
+
+void Command::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+                     const std::string& help) {
+  app_.add_option(name, value, help)
+      ->transform(CLI::IsMember(choices, CLI::ignore_case))
+      ->option_text(CLI::detail::join(choices, "|"));
+}
+
+void Command::count(const std::string& name, std::optional<size_t>& value, const std::string& help) {
+  app_.add_option(name, value, help)->check(CLI::Range(0, std::numeric_limits<int>::max()))->option_text("N");
+}
+
+void Command::ids(const std::string& name, std::vector<int64_t>& values, const std::string& help) {
+  app_.add_option(name, values, help)->delimiter(',')->allow_extra_args(false)->option_text("N[,N...]");
+}
+
+int run_command_line(const std::vector<CommandEntry>& commands, int argc, char** argv) {
+  CLI::App app("Hindsight, a black box for GPU programs: record a run, then explain and compare it anywhere.",
+               "hindsight");
+  app.set_version_flag("--version", "hindsight " HINDSIGHT_VERSION);
+  app.footer(
+      "Examples:\n"
+      "  hindsight record -o run.hind -- python train.py\n"
+      "  hindsight report run.hind\n"
+      "  hindsight diff old.hind new.hind\n\n"
+      "`hindsight COMMAND --help` shows a command's options and examples.");
+  std::map<const CLI::App*, Action> actions;
+  for (const CommandEntry& entry : commands) {
+    CLI::App* subcommand = app.add_subcommand(entry.name, entry.description)->footer("");
+    Command command(*subcommand);
+    if (entry.declare != nullptr) actions[subcommand] = entry.declare(command);
+  }
+  app.require_subcommand(0, 1);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& success) {
+    return app.exit(success);
+  } catch (const CLI::ParseError& error) {
+    if (app.get_subcommands().empty() && argc > 1) {
+      throw Error("there is no command '" + std::string(argv[1]) + "'. See `hindsight --help`.");
+    }
+    throw Error(std::string(error.what()) + ". See `hindsight " + argv[1] + " --help`.");
+  }
+  if (!app.get_subcommands().empty()) return actions.at(app.get_subcommands().front())();
+  std::cerr << app.help();
+  return kExitUsage;
+}
+
+}  // namespace hindsight

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace hindsight {
+
+Action declare_convert(Command& command);
+Action declare_diff(Command& command);
+Action declare_info(Command& command);
+Action declare_report(Command& command);
+Action declare_stats(Command& command);
+
+}  // namespace hindsight

@@ -1,0 +1,96 @@
+#include "analyzer/stats.h"
+
+#include <fmt/format.h>
+
+#include <deque>
+#include <sstream>
+
+#include "cli/commands/commands.h"
+#include "cli/output/output.h"
+#include "cli/quantities.h"
+#include "cli/reading.h"
+
+namespace hindsight {
+namespace {
+
+constexpr size_t kRowsOnScreen = 25;
+
+struct Options {
+  std::string tables;
+  std::vector<std::string> inputs;
+  std::string by = "name";
+  std::string name;
+  std::string time_range;
+  Filter filter;
+  OutputOptions output;
+};
+
+std::vector<const StatsTable*> chosen_tables(const std::string& list) {
+  std::vector<const StatsTable*> tables;
+  std::istringstream keys(list + ",");
+  for (std::string key; std::getline(keys, key, ',');) {
+    const StatsTable* table = &stats_table(key);
+    if (std::ranges::find(tables, table) == tables.end()) tables.push_back(table);
+  }
+  return tables;
+}
+
+int run(const Options& options) {
+  const std::vector<const StatsTable*> tables = chosen_tables(options.tables);
+  const Grouping grouping{.by_shape = options.by == "shape", .by_stem = options.by == "stem"};
+  Filter filter = options.filter;
+  if (!options.name.empty()) filter.name = name_pattern(options.name);
+  const bool windowed = !options.time_range.empty();
+  const Interval offsets = windowed ? parse_time_range("--time-range", options.time_range) : Interval();
+
+  Inputs inputs = open_inputs(options.inputs);
+  if (windowed) {
+    OriginSink survey(OriginSink::Depth::survey_events);
+    filter.windows = windows_after_start(reader_for(inputs)(survey, {}), offsets);
+  }
+  std::deque<SummarySink> sinks;
+  std::vector<Sink*> pointers;
+  pointers.reserve(tables.size());
+  for (const StatsTable* table : tables)
+    pointers.push_back(&sinks.emplace_back(table->kinds, grouping, filter));
+  OriginSink origins(OriginSink::Depth::facts_only);
+  warning_reader_for(inputs)(origins, pointers);
+
+  std::deque<Summary> summaries;
+  Document document;
+  for (size_t at = 0; at < tables.size(); ++at) {
+    Table table = summary_table(*tables[at], summaries.emplace_back(sinks[at].finish()), grouping);
+    table.notable_rows = kRowsOnScreen;
+    table.other_rows = "more";
+    table.if_empty = filter.name || windowed || filter.restricts_tracks() ? "none match the filters" : "none";
+    document.emplace_back(std::move(table));
+  }
+  print(document, options.output);
+  return 0;
+}
+
+}  // namespace
+
+Action declare_stats(Command& command) {
+  const auto options = std::make_shared<Options>();
+  std::vector<std::string_view> keys;
+  for (const StatsTable& table : stats_tables()) keys.push_back(table.key);
+  command.text("TABLES", options->tables, "", fmt::format("Separated by commas: {}", fmt::join(keys, ", ")));
+  command.texts("INPUT", options->inputs, "Captures, traces or folders of them");
+  command.choice("--by", options->by, {"name", "shape", "stem"},
+                 "Group by name; also by launch shape or copy size; or by name without serial numbers");
+  command.text("--name", options->name, "PATTERN", "Only names that contain this text or regular expression");
+  command.text("--time-range", options->time_range, "FROM:TO",
+               "Only events that start this long after the run's first activity");
+  command.ids("--device", options->filter.devices, "Only GPU work on these devices; host events are kept");
+  command.ids("--process", options->filter.pids, "Only events of these process ids");
+  declare_output_options(command, options->output);
+  command.examples(
+      "  hindsight stats kernels run.hind\n"
+      "  hindsight stats kernels --by shape --name gemm trace.json.gz\n"
+      "  hindsight stats api,copies --time-range 2s:2.5s report.sqlite\n"
+      "  hindsight stats ranges --by stem --format csv ranks/ > ranges.csv");
+  return [options] { return run(*options); };
+}
+
+}  // namespace hindsight

@@ -1,0 +1,63 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "cli/commands/commands.h"
+#include "cli/messages.h"
+#include "converters/temporary_file.h"
+#include "formats/error.h"
+
+namespace hindsight {
+namespace {
+
+const std::vector<CommandEntry> kCommands{
+    {"record", "Run a program and record what it does on the GPU", nullptr},
+    {"report", "Say what happened in a run", declare_report},
+    {"stats", "Summarise kernels, API calls, copies or ranges", declare_stats},
+    {"diff", "Compare two runs", declare_diff},
+    {"convert", "Write inputs as one capture", declare_convert},
+    {"info", "Show a file's contents, integrity and personal data", declare_info},
+};
+
+[[noreturn]] void hand_to_collector(char** argv) {
+  std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("hindsight-collect");
+  argv[0] = program.data();
+  execv(program.c_str(), argv);
+  throw Error(program,
+              "cannot be run: " + system_error_text() + ". It belongs in the same folder as hindsight.");
+}
+
+void remove_temporary_files_on_signals() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
+    const auto previous = std::signal(number, [](int received) {
+      TemporaryFile::remove_all();  // NOLINT(bugprone-signal-handler): it only calls unlink
+      std::signal(received, SIG_DFL);
+      std::raise(received);
+    });
+    if (previous == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+}
+
+int run(int argc, char** argv) {
+  for (const CommandEntry& command : kCommands) {
+    if (argc > 1 && command.declare == nullptr && argv[1] == std::string_view(command.name))
+      hand_to_collector(argv);
+  }
+  remove_temporary_files_on_signals();
+  return run_command_line(kCommands, argc, argv);
+}
+
+}  // namespace
+}  // namespace hindsight
+
+int main(int argc, char** argv) {
+  try {
+    return hindsight::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    hindsight::tell("out of memory. Try fewer inputs at a time, or a machine with more memory.");
+  } catch (const std::exception& error) {
+    hindsight::tell(error.what());
+  }
+  return hindsight::kExitUsage;
+}

@@ -1,0 +1,170 @@
+// JSON and CSV: every row and column, unrounded.
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/output/plain_text.h"
+#include "cli/output/renderers.h"
+
+namespace hindsight {
+namespace {
+
+void write(std::string_view text, std::FILE* out) { std::fwrite(text.data(), 1, text.size(), out); }
+
+// Formats rows on all cores, a bounded number at a time, and writes them in order.
+void write_rows(size_t rows, const std::function<void(size_t row, std::string& into)>& append_row,
+                std::FILE* out) {
+  constexpr size_t kRowsInPiece = 256;
+  std::vector<std::string> pieces(16);
+  for (size_t first = 0; first < rows; first += pieces.size() * kRowsInPiece) {
+    const size_t count = std::min(pieces.size(), (rows - first + kRowsInPiece - 1) / kRowsInPiece);
+    tbb::parallel_for(size_t{0}, count, [&](size_t piece) {
+      pieces[piece].clear();
+      const size_t begin = first + piece * kRowsInPiece;
+      for (size_t row = begin; row < std::min(rows, begin + kRowsInPiece); ++row)
+        append_row(row, pieces[piece]);
+    });
+    for (size_t piece = 0; piece < count; ++piece) write(pieces[piece], out);
+  }
+}
+
+// False if the cell is not a finite number or a flag.
+bool append_number(const Cell& cell, std::string& into) {
+  std::array<char, 32> digits{};
+  const auto append = [&](auto value) {
+    into.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
+  };
+  if (const auto* whole = std::get_if<int64_t>(&cell)) {
+    append(*whole);
+  } else if (const auto* real = std::get_if<double>(&cell); real != nullptr && std::isfinite(*real)) {
+    append(*real == 0 ? 0.0 : *real);
+  } else if (const auto* flag = std::get_if<bool>(&cell)) {
+    append(*flag);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::string json_string(std::string_view text) {
+  thread_local rapidjson::StringBuffer buffer;
+  buffer.Clear();
+  const std::string valid = valid_utf8(text);
+  rapidjson::Writer<rapidjson::StringBuffer>(buffer).String(valid.data(), valid.size());
+  return {buffer.GetString(), buffer.GetSize()};
+}
+
+void append_json(const Cell& cell, std::string& into) {
+  if (const auto* text = std::get_if<std::string>(&cell)) {
+    into += json_string(*text);
+  } else if (const auto* list = std::get_if<std::vector<std::string>>(&cell)) {
+    into += '[';
+    for (const std::string& item : *list) into += (&item == list->data() ? "" : ", ") + json_string(item);
+    into += ']';
+  } else if (!append_number(cell, into)) {
+    into += "null";
+  }
+}
+
+void write_json(const Record& record, std::FILE* out) {
+  const bool nested = !record.key.empty();
+  std::string text = nested ? "  " + json_string(record.key) + ": {" : "";
+  for (const auto& entry : record.entries) {
+    if (&entry != record.entries.data()) text += nested ? "," : ",\n";
+    text += (nested ? "\n    " : "  ") + json_string(entry.first.key) + ": ";
+    append_json(entry.second, text);
+  }
+  if (nested) text += record.entries.empty() ? "}" : "\n  }";
+  write(text, out);
+}
+
+// One row a line, which suits grep as well as jq.
+void write_json(const Table& table, std::FILE* out) {
+  std::vector<std::string> keys;
+  for (const Heading& heading : table.headings)
+    keys.push_back((keys.empty() ? "\n    {" : ", ") + json_string(heading.key) + ": ");
+  write("  " + json_string(table.key) + ": [", out);
+  const auto append_row = [&](size_t row, std::string& into) {
+    for (size_t column = 0; column < keys.size(); ++column)
+      append_json(table.at(row, column), into += keys[column]);
+    into += row + 1 < table.rows ? "}," : "}\n  ";
+  };
+  write_rows(table.rows, append_row, out);
+  write("]", out);
+}
+
+void append_csv(const Cell& cell, std::string& into) {
+  if (append_number(cell, into)) return;
+  const auto* list = std::get_if<std::vector<std::string>>(&cell);
+  const auto* single = std::get_if<std::string>(&cell);
+  if (list == nullptr && single == nullptr) return;
+  std::string text = printable(list != nullptr ? fmt::format("{}", fmt::join(*list, "; ")) : *single);
+  // A spreadsheet would run this as a formula.
+  if (const size_t first = text.find_first_not_of(' ');
+      first != std::string::npos && std::strchr("=+-@", text[first]) != nullptr) {
+    text.insert(0, "'");
+  }
+  if (text.find_first_of(",\";") == std::string::npos) {
+    into += text;
+    return;
+  }
+  into += '"';
+  for (const char c : text) into.append(c == '"' ? 2 : 1, c);
+  into += '"';
+}
+
+Table as_table(const Section& section) {
+  if (const Table* table = std::get_if<Table>(&section)) return *table;
+  const auto& record = std::get<Record>(section);
+  using Entry = std::pair<Heading, Cell>;
+  return table_of<Entry>(record.key.empty() ? "summary" : record.key, "", record.entries,
+                         {{{"key"}, [](const Entry& entry) { return entry.first.key; }},
+                          {{"value"}, [](const Entry& entry) { return entry.second; }}});
+}
+
+}  // namespace
+
+void render_json(const Document& document, std::FILE* out) {
+  const char* separator = "{\n";
+  for (const Section& section : document) {
+    write(std::exchange(separator, ",\n"), out);
+    std::visit([&](const auto& content) { write_json(content, out); }, section);
+  }
+  write("\n}\n", out);
+}
+
+void render_csv(const Document& document, std::FILE* out) {
+  const bool several = document.size() > 1;
+  std::vector<Table> tables;
+  std::vector<std::string> keys;
+  for (const Section& section : document) {
+    for (const Heading& heading : tables.emplace_back(as_table(section)).headings) {
+      if (std::ranges::find(keys, heading.key) == keys.end()) keys.push_back(heading.key);
+    }
+  }
+  write(fmt::format("{}{}\n", several ? "table," : "", fmt::join(keys, ",")), out);
+
+  for (const Table& table : tables) {
+    std::vector<size_t> columns;
+    columns.reserve(keys.size());
+    for (const std::string& key : keys)
+      columns.push_back(std::ranges::find(table.headings, key, &Heading::key) - table.headings.begin());
+    const auto append_row = [&](size_t row, std::string& into) {
+      if (several) into.append(table.key).push_back(',');
+      for (const size_t column : columns) {
+        if (column < table.headings.size()) append_csv(table.at(row, column), into);
+        into += ',';
+      }
+      into.back() = '\n';
+    };
+    write_rows(table.rows, append_row, out);
+  }
+}
+
+}  // namespace hindsight

@@ -1,0 +1,48 @@
+#include "cli/output/output.h"
+
+#include <unistd.h>
+
+#include "cli/output/renderers.h"
+#include "cli/output/terminal.h"
+#include "formats/error.h"
+#include "formats/file.h"
+
+namespace hindsight {
+
+void declare_output_options(Command& command, OutputOptions& options) {
+  command.choice("--format", options.format, {"text", "json", "csv", "markdown"},
+                 "JSON and CSV have every row and column, with times in nanoseconds");
+  command.count("--top", options.top, "Show this many rows of each ranked table; 0 shows all");
+  command.flag("--wide", options.wide, "Show whole names and all columns, however wide");
+}
+
+void print(Document document, const OutputOptions& options) {
+  const bool for_people = options.format == "text" || options.format == "markdown";
+  for (Section& section : document) {
+    Table* table = std::get_if<Table>(&section);
+    if (table == nullptr || table->other_rows.empty() || !options.top) continue;
+    table->notable_rows = *options.top == 0 ? table->rows : *options.top;
+    table->other_rows = "more";
+    if (!for_people) table->rows = std::min(table->rows, table->notable_rows);
+  }
+
+  constexpr size_t kUnlimited = size_t{1} << 40;
+  constexpr size_t kMarkdownWidth = 160;
+  if (options.format == "json") {
+    render_json(document, stdout);
+  } else if (options.format == "csv") {
+    render_csv(document, stdout);
+  } else if (options.format == "markdown") {
+    render_markdown(document, {options.wide ? kUnlimited : kMarkdownWidth}, stdout);
+  } else {
+    render_text(document,
+                {options.wide ? kUnlimited : terminal_width(STDOUT_FILENO), wants_colour(STDOUT_FILENO)},
+                stdout);
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw Error("standard output",
+                "cannot be written: " + system_error_text() + ". The result is incomplete.");
+  }
+}
+
+}  // namespace hindsight

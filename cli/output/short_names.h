@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyzer/document.h"
+
+namespace hindsight {
+
+// Fits a column of printable names into `width`, keeping different names different where there is room.
+// C++ names lose their least telling parts first: return type, parameters, namespaces, numbers.
+std::vector<std::string> shorten_names(const std::vector<std::string>& names, Unit unit, size_t width);
+
+}  // namespace hindsight

@@ -1,0 +1,58 @@
+#include "cli/reading.h"
+
+#include <fmt/format.h>
+
+#include "analyzer/units.h"
+#include "cli/messages.h"
+
+namespace hindsight {
+namespace {
+
+constexpr size_t kMostWarnings = 8;
+
+void warn_of(const std::vector<std::string>& problems) {
+  const size_t shown = std::min(problems.size(), kMostWarnings);
+  for (size_t at = 0; at < shown; ++at) warn(problems[at]);
+  if (shown < problems.size()) warn("and " + count_text(problems.size() - shown) + " more like these.");
+}
+
+}  // namespace
+
+Inputs open_inputs(const std::vector<std::string>& paths) {
+  Inputs inputs(paths);
+  std::vector<std::string> problems;
+  for (const std::string& path : inputs.passed_over())
+    problems.push_back(path + ": passed over, as it is empty or not a capture or trace.");
+  warn_of(problems);
+  return inputs;
+}
+
+Reader reader_for(Inputs& inputs) {
+  return [&inputs](OriginSink& origin_sink, std::vector<Sink*> sinks) {
+    const std::vector<InputFile>& files = inputs.files();
+    ProgressBar bar("Reading " + (files.size() == 1 ? files.front().name() : counted(files.size(), "file")));
+    sinks.push_back(&origin_sink);
+    inputs.read(sinks, [&](double fraction) { bar.update(fraction); });
+    std::vector<Origin> origins = origin_sink.finish();
+    for (size_t at = 0; at < origins.size(); ++at)
+      origins[at].file = files[inputs.file_of_origin()[at]].name();
+    return origins;
+  };
+}
+
+Reader warning_reader_for(Inputs& inputs) {
+  return [read = reader_for(inputs)](OriginSink& origin_sink, std::vector<Sink*> sinks) {
+    std::vector<Origin> origins = read(origin_sink, std::move(sinks));
+    std::vector<std::string> problems;
+    for (const Origin& origin : origins) {
+      for (const hind::Gap& gap : origin.facts.gap()) problems.push_back(origin.file + ": " + gap.text());
+      for (const hind::Note& note : origin.facts.note()) {
+        if (note.id() == "newer-data") problems.push_back(origin.file + ": " + note.text());
+      }
+    }
+    warn_of(problems);
+    return origins;
+  };
+}
+
+}  // namespace hindsight
