@@ -1,6 +1,7 @@
 add_library(hindsight_analyzer STATIC
   analysis.cpp
   distribution.cpp
+  duration_store.cpp
   environment.cpp
   filter.cpp
   gpu_activity.cpp

@@ -3,130 +3,185 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 #include <vector>
+
+// The loops below run several times faster with AVX2, which is chosen when the program starts.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
 
 namespace hindsight {
 namespace {
 
-using Slices = std::span<const std::span<const uint32_t>>;
+using Slice = std::span<const uint32_t>;
+using Slices = std::span<const Slice>;
 
-// Finds values by rank without sorting: a histogram says which bucket holds a rank, and only that
-// bucket's values are examined. Buckets are logarithmic, so an outlier does not crowd the rest into one.
-class RankFinder {
- public:
-  RankFinder(Slices slices, size_t count, uint32_t min, uint32_t max)
-      : slices_(slices), lowest_key_(key_of(min)) {
-    const int bucket_bits = std::clamp(static_cast<int>(std::bit_width(count)) - 2, 1, kMostBucketBits);
-    const uint32_t key_range = key_of(max) - lowest_key_;
-    shift_ = std::max(static_cast<int>(std::bit_width(key_range)) - bucket_bits, 0);
-    sizes_.assign((key_range >> shift_) + 1, 0);
-    for (const auto slice : slices) {
-      for (const uint32_t value : slice) ++sizes_[bucket_of(value)];
-    }
+struct Extremes {
+  int64_t sum = 0;
+  uint32_t min = UINT32_MAX;
+  uint32_t max = 0;
+};
+
+VECTORISED Extremes extremes_of(Slice values) {
+  Extremes result;
+  for (const uint32_t value : values) {
+    result.sum += value;
+    result.min = std::min(result.min, value);
+    result.max = std::max(result.max, value);
   }
+  return result;
+}
 
-  // The values at `rank` and at `next_rank`, which is the same or one higher.
-  std::pair<uint32_t, uint32_t> neighbours(size_t rank, size_t next_rank) {
-    uint32_t first = 0;
-    size_t before = 0;
-    while (before + sizes_[first] <= rank) before += sizes_[first++];
-    uint32_t last = first;
-    size_t held = sizes_[first];
-    while (before + held <= next_rank) held += sizes_[++last];
-
-    candidates_.resize(held + 1);
-    uint32_t* out = candidates_.data();
-    for (const auto slice : slices_) {
-      for (const uint32_t value : slice) {
-        *out = value;
-        out += bucket_of(value) - first <= last - first ? 1 : 0;
-      }
-    }
-    uint32_t* const nth = candidates_.data() + (rank - before);
-    std::nth_element(candidates_.data(), nth, out);
-    return {*nth, next_rank == rank ? *nth : *std::min_element(nth + 1, out)};
+VECTORISED double squared_deviations_of(Slice values, double mean) {
+  // Signed conversion is the quick one, so values and mean are both moved down by 2^31.
+  const double centre = mean - 0x1p31;
+  const auto deviation = [&](uint32_t value) { return static_cast<int32_t>(value ^ 0x80000000) - centre; };
+  std::array<double, 8> sums{};
+  size_t at = 0;
+  for (; at + sums.size() <= values.size(); at += sums.size()) {
+    for (size_t lane = 0; lane < sums.size(); ++lane)
+      sums[lane] += deviation(values[at + lane]) * deviation(values[at + lane]);
   }
+  double sum = 0;
+  for (; at < values.size(); ++at) sum += deviation(values[at]) * deviation(values[at]);
+  for (const double lane : sums) sum += lane;
+  return sum;
+}
 
- private:
-  static constexpr int kMostBucketBits = 12;
+// Logarithmic buckets, so that an outlier does not crowd the other values into one.
+struct Buckets {
+  uint32_t lowest_key = 0;
+  int shift = 0;
 
-  // A float's bits rise with its logarithm. Halving keeps the conversion signed, which is quicker.
+  // A float's bits rise with its logarithm. Halving keeps the conversion signed.
   static uint32_t key_of(uint32_t value) {
     return std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(value >> 1 | 1)));
   }
-  uint32_t bucket_of(uint32_t value) const { return (key_of(value) - lowest_key_) >> shift_; }
-
-  Slices slices_;
-  uint32_t lowest_key_;
-  int shift_ = 0;
-  static thread_local std::vector<size_t> sizes_;
-  static thread_local std::vector<uint32_t> candidates_;
+  uint32_t of(uint32_t value) const { return (key_of(value) - lowest_key) >> shift; }
 };
 
-thread_local std::vector<size_t> RankFinder::sizes_;
-thread_local std::vector<uint32_t> RankFinder::candidates_;
+VECTORISED void find_buckets(Slice values, Buckets buckets, uint16_t* into) {
+  for (const uint32_t value : values) *into++ = static_cast<uint16_t>(buckets.of(value));
+}
 
-double squared_deviations(Slices short_ones, std::span<const int64_t> long_ones, double mean) {
-  // Separate sums let the additions overlap.
-  std::array<double, 4> sums{};
-  const auto square = [&](auto value) {
-    return (static_cast<double>(value) - mean) * (static_cast<double>(value) - mean);
-  };
-  for (const auto slice : short_ones) {
-    size_t at = 0;
-    for (; at + sums.size() <= slice.size(); at += sums.size()) {
-      for (size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += square(slice[at + lane]);
+template <class Visit>
+void for_each_bucketed(Slices slices, Buckets buckets, Visit visit) {
+  std::array<uint16_t, 1024> found;
+  for (Slice rest : slices) {
+    while (!rest.empty()) {
+      const Slice block = rest.first(std::min(rest.size(), found.size()));
+      find_buckets(block, buckets, found.data());
+      for (size_t at = 0; at < block.size(); ++at) visit(block[at], found[at]);
+      rest = rest.subspan(block.size());
     }
-    for (; at < slice.size(); ++at) sums[0] += square(slice[at]);
   }
-  for (const int64_t value : long_ones) sums[0] += square(value);
-  return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+using Ranks = std::array<size_t, 4>;
+
+// The values that a sort would put at these ranks, which must not fall. A histogram says which buckets hold
+// them, and only those buckets' values are examined.
+std::array<uint32_t, 4> values_at(Slices slices, size_t count, const Extremes& extremes, const Ranks& ranks) {
+  constexpr int kMostBucketBits = 12;
+  const int bucket_bits = std::clamp(static_cast<int>(std::bit_width(count)) - 2, 1, kMostBucketBits);
+  const uint32_t key_range = Buckets::key_of(extremes.max) - Buckets::key_of(extremes.min);
+  const Buckets buckets{Buckets::key_of(extremes.min),
+                        std::max(static_cast<int>(std::bit_width(key_range)) - bucket_bits, 0)};
+  const size_t bucket_count = buckets.of(extremes.max) + 1;
+
+  std::array<size_t, 1 << kMostBucketBits> sizes;
+  std::fill_n(sizes.begin(), bucket_count, 0);
+  for_each_bucketed(slices, buckets, [&](uint32_t, uint16_t bucket) { ++sizes[bucket]; });
+
+  std::array<uint8_t, sizes.size()> wanted;
+  std::fill_n(wanted.begin(), bucket_count, 0);
+  Ranks places{};  // The ranks among the values of the wanted buckets.
+  size_t kept = 0;
+  for (size_t at = 0, bucket = 0, before = 0; at < ranks.size(); ++at) {
+    while (before + sizes[bucket] <= ranks[at]) before += sizes[bucket++];
+    if (std::exchange(wanted[bucket], 1) == 0) kept += sizes[bucket];
+    places[at] = kept - sizes[bucket] + ranks[at] - before;
+  }
+
+  thread_local std::vector<uint32_t> candidates;
+  candidates.resize(kept + 1);
+  uint32_t* const begin = candidates.data();
+  uint32_t* end = begin;
+  for_each_bucketed(slices, buckets, [&](uint32_t value, uint16_t bucket) {
+    *end = value;
+    end += wanted[bucket];
+  });
+
+  std::array<uint32_t, 4> values{};
+  uint32_t* unsettled = begin;
+  for (size_t at = 0; at < places.size(); ++at) {
+    uint32_t* const place = begin + places[at];
+    if (place == unsettled) std::iter_swap(place, std::min_element(place, end));
+    if (place > unsettled) std::nth_element(unsettled, place, end);
+    unsettled = std::max(unsettled, place + 1);
+    values[at] = *place;
+  }
+  return values;
+}
+
+// Each pass over a short slice costs more than its values do, so short slices are joined first.
+Slices joined_if_short(Slices slices, size_t count, Slice& whole) {
+  constexpr size_t kShortSlice = 128;
+  if (slices.size() < 2 || count > slices.size() * kShortSlice) return slices;
+  thread_local std::vector<uint32_t> joined;
+  joined.clear();
+  for (const Slice slice : slices) joined.insert(joined.end(), slice.begin(), slice.end());
+  whole = joined;
+  return {&whole, 1};
 }
 
 }  // namespace
 
 Distribution distribution_of(Slices short_ones, std::span<int64_t> long_ones) {
-  Distribution result;
   size_t short_count = 0;
-  uint32_t short_min = UINT32_MAX;
-  uint32_t short_max = 0;
-  for (const auto slice : short_ones) {
-    int64_t sum = 0;
-    for (const uint32_t value : slice) {
-      sum += value;
-      short_min = std::min(short_min, value);
-      short_max = std::max(short_max, value);
-    }
-    result.total = saturating_sum(result.total, sum);
-    short_count += slice.size();
-  }
-  std::ranges::sort(long_ones);
-  for (const int64_t value : long_ones) result.total = saturating_sum(result.total, value);
-
+  for (const Slice slice : short_ones) short_count += slice.size();
   const size_t count = short_count + long_ones.size();
-  if (count == 0) return result;
-  result.count = static_cast<int64_t>(count);
-  result.min = short_count > 0 ? short_min : long_ones.front();
-  result.max = long_ones.empty() ? short_max : long_ones.back();
+  if (count == 0) return {};
+  Slice whole;
+  short_ones = joined_if_short(short_ones, short_count, whole);
+  std::ranges::sort(long_ones);
+
+  Extremes extremes;
+  for (const Slice slice : short_ones) {
+    const Extremes part = extremes_of(slice);
+    extremes = {saturating_sum(extremes.sum, part.sum), std::min(extremes.min, part.min),
+                std::max(extremes.max, part.max)};
+  }
+  Distribution result{.count = static_cast<int64_t>(count),
+                      .total = extremes.sum,
+                      .min = short_count > 0 ? extremes.min : long_ones.front(),
+                      .max = long_ones.empty() ? extremes.max : long_ones.back()};
+  for (const int64_t value : long_ones) result.total = saturating_sum(result.total, value);
   result.median = result.p95 = static_cast<double>(result.min);
   if (result.min == result.max) return result;
-  result.squared_deviations = squared_deviations(short_ones, long_ones, result.mean());
 
-  RankFinder finder(short_ones, short_count, std::min(short_min, short_max), short_max);
-  const auto percentile = [&](size_t percent) {
-    const size_t rank = (count - 1) * percent / 100;
-    const size_t hundredths = (count - 1) * percent % 100;
-    const size_t next_rank = hundredths == 0 ? rank : rank + 1;
-    const auto at_the_top = [&](size_t at) {
-      return at < short_count ? short_max : long_ones[at - short_count];
-    };
-    const std::pair<int64_t, int64_t> ends =
-        next_rank < short_count ? std::pair<int64_t, int64_t>(finder.neighbours(rank, next_rank))
-                                : std::pair(at_the_top(rank), at_the_top(next_rank));
-    return static_cast<double>(ends.first) + static_cast<double>(ends.second - ends.first) * hundredths / 100;
+  const double mean = result.mean();
+  for (const Slice slice : short_ones) result.squared_deviations += squared_deviations_of(slice, mean);
+  for (const int64_t value : long_ones) result.squared_deviations += (value - mean) * (value - mean);
+
+  // Positions in hundredths of a rank, each between two neighbouring values.
+  const size_t median_at = (count - 1) * 50;
+  const size_t p95_at = (count - 1) * 95;
+  const Ranks ranks{median_at / 100, (median_at + 99) / 100, p95_at / 100, (p95_at + 99) / 100};
+  Ranks short_ranks = ranks;
+  for (size_t& rank : short_ranks) rank = std::min(rank, short_count - 1);
+  std::ranges::sort(short_ranks);
+  const auto short_values =
+      short_count > 0 ? values_at(short_ones, short_count, extremes, short_ranks) : std::array<uint32_t, 4>();
+  const auto value = [&](size_t at) -> int64_t {
+    if (ranks[at] >= short_count) return long_ones[ranks[at] - short_count];
+    return short_values[std::ranges::find(short_ranks, ranks[at]) - short_ranks.begin()];
   };
-  result.median = percentile(50);
-  result.p95 = percentile(95);
+  result.median = value(0) + static_cast<double>(value(1) - value(0)) * (median_at % 100) / 100;
+  result.p95 = value(2) + static_cast<double>(value(3) - value(2)) * (p95_at % 100) / 100;
   return result;
 }
 

@@ -43,7 +43,7 @@ enum class Unit {
 enum class Importance { essential, high, medium, low, data_only };
 
 struct Heading {
-  std::string key;
+  std::string key;  // Empty for a column that only restates others for people.
   std::string label;
   Unit unit = Unit::text;
   Importance importance = Importance::essential;

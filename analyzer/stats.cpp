@@ -64,7 +64,7 @@ Columns timing_columns(const Summary& summary) {
 Columns traffic_columns() {
   return {
       {{"bytes", "Bytes", Unit::bytes, high}, [](const Group& group) { return cell(group.bytes); }},
-      {{"bytes_per_s", "Rate", Unit::bytes_per_second, high},
+      {{"bytes_per_s", "Rate", Unit::bytes_per_second},
        [](const Group& group) {
          return group.bytes && group.durations.total > 0 ? Cell(1e9 * *group.bytes / group.durations.total)
                                                          : Cell();

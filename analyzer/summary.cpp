@@ -5,10 +5,9 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <tsl/robin_map.h>
 
-#include <deque>
-#include <numeric>
+#include <utility>
 
-#include "analyzer/arena.h"
+#include "analyzer/duration_store.h"
 #include "analyzer/names.h"
 
 namespace hindsight {
@@ -39,13 +38,6 @@ std::pair<std::string_view, Shape> split_key(std::string_view key, bool has_shap
   return {key, shape};
 }
 
-// One batch's durations of one group, side by side.
-struct Slice {
-  const uint32_t* values;
-  uint32_t size;
-  Id group;
-};
-
 // What is known of a group apart from its short durations. Few groups have any.
 struct Extras {
   std::vector<int64_t> long_durations;
@@ -67,7 +59,7 @@ struct Extras {
 class SummarySink::Worker {
  public:
   TextPool keys;
-  std::deque<Slice> slices;
+  DurationStore short_durations;
   tsl::robin_map<Id, Extras> extras;
 
   void add(const Batch& batch, Kind kind, Grouping grouping, const Filter& filter) {
@@ -83,36 +75,32 @@ class SummarySink::Worker {
       return groups_[label];
     };
 
-    // A counting sort by label. The first pass also takes out the rows that need more than 4 bytes.
-    places_.assign(set_aside + 1, 0);
-    for (size_t row = 0; row < table.rows; ++row) {
-      const int64_t duration = table.duration[row];
+    const std::span<const int64_t> durations = all_durations(table);
+    uint64_t all_bits = 0;
+    for (const int64_t duration : durations) all_bits |= duration;
+    for (size_t row = 0; row < table.rows && (all_bits > UINT32_MAX || moves_bytes(kind)); ++row) {
+      const int64_t duration = durations[row];
       Id& label = labels_[row];
-      if (moves_bytes(kind) && label != set_aside && duration >= 0 && table.bytes[row] >= 0) {
+      if (label == set_aside) continue;
+      if (moves_bytes(kind) && duration >= 0 && table.bytes[row] >= 0) {
         extras[group_of(label)].add({.bytes = table.bytes[row], .events_with_bytes = 1});
       }
-      if (static_cast<uint64_t>(duration) > UINT32_MAX && label != set_aside) [[unlikely]] {
-        extras[group_of(label)].add(duration < 0 ? Extras{.untimed = 1}
-                                                 : Extras{.long_durations = {duration}});
-        label = set_aside;
-      }
-      ++places_[label];
+      if (static_cast<uint64_t>(duration) <= UINT32_MAX) continue;
+      extras[group_of(label)].add(duration < 0 ? Extras{.untimed = 1} : Extras{.long_durations = {duration}});
+      label = set_aside;
     }
-    uint32_t* const block = durations_.allocate(table.rows - places_[set_aside]).data();
-    uint32_t filled = 0;
-    for (Id label = 0; label < set_aside; ++label) {
-      const uint32_t size = std::exchange(places_[label], filled);
-      if (size > 0) slices.push_back({block + filled, size, group_of(label)});
-      filled += size;
-    }
-    for (size_t row = 0; row < table.rows; ++row) {
-      if (labels_[row] != set_aside)
-        block[places_[labels_[row]]++] = static_cast<uint32_t>(table.duration[row]);
-    }
+    short_durations.add(labels_, durations, set_aside, std::ref(group_of));
   }
 
  private:
   static constexpr Id kUnresolved = UINT32_MAX;
+
+  std::span<const int64_t> all_durations(const Events& table) {
+    if (table.duration.stored.size() == table.rows) return table.duration.stored;
+    padded_durations_ = table.duration.stored;
+    padded_durations_.resize(table.rows, kUnfinished);
+    return padded_durations_;
+  }
 
   // These two give each row a label, and return the keys that the labels stand for.
   const TextPool& label_by_name(const Events& table, const Definitions& definitions) {
@@ -147,11 +135,10 @@ class SummarySink::Worker {
     }
   }
 
-  Arena<uint32_t> durations_;
+  std::vector<int64_t> padded_durations_;
   TextPool shape_keys_;
   std::vector<Id> labels_;
   std::vector<Id> groups_;
-  std::vector<uint32_t> places_;
 };
 
 struct SummarySink::Workers : tbb::enumerable_thread_specific<Worker> {};
@@ -197,38 +184,38 @@ Summary SummarySink::finish() {
     return grouping_.by_shape ? keys.intern(key_with_shape(name, shape)) : keys.intern(name);
   };
 
-  tsl::robin_map<Id, Extras> extras;
-  std::vector<size_t> slice_ends;
-  for (Worker& worker : *workers_) {
-    std::vector<Id> merged(worker.keys.size());
-    for (Id id = 0; id < merged.size(); ++id) merged[id] = merged_group(worker.keys[id]);
-    slice_ends.resize(keys.size() + 1);
-    for (Slice& slice : worker.slices) {
-      slice.group = merged[slice.group];
-      if (slice.group != kLeftOut) ++slice_ends[slice.group + 1];
-    }
-    for (const auto& [group, extra] : worker.extras) {
-      if (merged[group] != kLeftOut) extras[merged[group]].add(extra);
-    }
-  }
-  slice_ends.resize(keys.size() + 1);
-  std::partial_sum(slice_ends.begin(), slice_ends.end(), slice_ends.begin());
-  Arena<std::span<const uint32_t>> arena;
-  const std::span<std::span<const uint32_t>> slices = arena.allocate(slice_ends.back());
+  // Each merged group has a chain of the workers' groups that it is made of.
+  struct Member {
+    const Worker* worker;
+    Id group;
+    size_t previous;
+  };
+  std::vector<Member> members(1);
+  std::vector<size_t> last_member;
   for (const Worker& worker : *workers_) {
-    for (const Slice& slice : worker.slices) {
-      if (slice.group != kLeftOut) slices[slice_ends[slice.group]++] = {slice.values, slice.size};
+    for (Id group = 0; group < worker.keys.size(); ++group) {
+      const Id merged = merged_group(worker.keys[group]);
+      if (merged == kLeftOut) continue;
+      last_member.resize(keys.size());
+      members.push_back({&worker, group, std::exchange(last_member[merged], members.size())});
     }
   }
+  last_member.resize(keys.size());
 
   Summary summary{std::vector<Group>(keys.size())};
   tbb::parallel_for(Id{0}, static_cast<Id>(keys.size()), [&](Id id) {
     Group& group = summary.groups[id];
     std::tie(group.name, group.shape) = split_key(keys[id], grouping_.by_shape);
-    const auto found = extras.find(id);
-    Extras extra = found == extras.end() ? Extras() : std::move(found.value());
-    const size_t first = id == 0 ? 0 : slice_ends[id - 1];
-    group.durations = distribution_of(slices.subspan(first, slice_ends[id] - first), extra.long_durations);
+    thread_local std::vector<std::span<const uint32_t>> slices;
+    slices.clear();
+    Extras extra;
+    for (size_t at = last_member[id]; at != 0; at = members[at].previous) {
+      const Worker& worker = *members[at].worker;
+      worker.short_durations.append_slices(members[at].group, slices);
+      if (const auto found = worker.extras.find(members[at].group); found != worker.extras.end())
+        extra.add(found->second);
+    }
+    group.durations = distribution_of(slices, extra.long_durations);
     group.untimed = extra.untimed;
     if (extra.events_with_bytes > 0 && extra.events_with_bytes == group.durations.count)
       group.bytes = extra.bytes;

@@ -136,8 +136,6 @@ void compare_matched(const Name& name, std::array<double, 2> weights, double noi
   }
   if (std::abs(std::log(change.after->count / change.before->count)) > std::log1p(noise_floor)) {
     change.causes.emplace_back("count");
-    change.evidence.push_back(
-        fmt::format("count {} -> {}", count_text(change.before->count), count_text(change.after->count)));
   }
 }
 
@@ -193,8 +191,16 @@ std::vector<Change> compare(WeightedSummary before, WeightedSummary after, doubl
       change.causes = {change.after ? "added" : "removed"};
     }
   }
+  double whole = 0;
+  for (const WeightedSummary& side : {before, after}) whole += side.summary.total * side.weight / 2;
+  for (Change& change : changes) {
+    const bool changed = change.verdict == Verdict::regressed || change.verdict == Verdict::improved;
+    const bool only_count = change.causes == std::vector<std::string>{"count"};
+    change.notable = changed || (only_count ? std::abs(change.effects.count) > noise_floor * whole
+                                            : !change.causes.empty());
+  }
   std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
-    return std::pair(change.notable(), std::abs(change.effects.total()));
+    return std::pair(change.notable, std::abs(change.effects.total()));
   });
   return changes;
 }

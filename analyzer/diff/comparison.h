@@ -52,10 +52,7 @@ struct Change {
   Effects effects;
   std::vector<std::string> causes;  // Ids: added, removed, shape, registers, ...
   std::vector<std::string> evidence;
-
-  bool notable() const {
-    return verdict == Verdict::regressed || verdict == Verdict::improved || !causes.empty();
-  }
+  bool notable = false;
 };
 
 struct WeightedSummary {

@@ -22,12 +22,12 @@ struct Side {
   Summary ranges;
 
   double per_run() const { return 1.0 / analysis.runs.size(); }
-  double per_gpu() const { return 1.0 / std::max<size_t>(analysis.gpus.size(), 1); }
+  double gpus_per_run() const { return 1.0 * analysis.gpus.size() / analysis.runs.size(); }
 
   double mean_per_gpu(int64_t GpuActivity::*time) const {
     double sum = 0;
     for (const GpuActivity& gpu : analysis.gpus) sum += gpu.*time;
-    return sum * per_gpu();
+    return analysis.gpus.empty() ? 0 : sum / analysis.gpus.size();
   }
 
   Diff::Side headline() const {
@@ -102,12 +102,9 @@ std::vector<std::string> obstacles(const Side& before, const Side& after, const 
     if (setting.key == "world_size")
       reasons.push_back(fmt::format("The jobs have {} and {} ranks.", *setting.before, *setting.after));
   }
-  const size_t gpus_before = before.analysis.gpus.size();
-  const size_t gpus_after = after.analysis.gpus.size();
-  if (gpus_before * after.analysis.runs.size() != gpus_after * before.analysis.runs.size()) {
+  if (before.gpus_per_run() != after.gpus_per_run()) {
     reasons.push_back(fmt::format("The runs used different numbers of GPUs: {} against {}.",
-                                  count_text(gpus_before * before.per_run()),
-                                  count_text(gpus_after * after.per_run())));
+                                  count_text(before.gpus_per_run()), count_text(after.gpus_per_run())));
   }
   return reasons;
 }
@@ -142,6 +139,7 @@ std::vector<Diff::Cause> attribute(const Side& before, const Side& after, const 
   };
   using Gpu = GpuActivity;
   const Effects kernels = sum_of(diff.kernels);
+  const double per_gpu = 1 / std::max(diff.gpus_per_run, 1.0);
   const double work = change_in(&Gpu::kernels) + change_in(&Gpu::copies) + change_in(&Gpu::memsets);
 
   std::vector<Diff::Cause> causes;
@@ -151,12 +149,14 @@ std::vector<Diff::Cause> attribute(const Side& before, const Side& after, const 
     if (rounded != 0) causes.push_back({id, rounded > 0 ? if_longer : if_shorter, rounded});
     rest -= rounded;
   };
-  add("kernel-speed", kernels.speed, "the same kernels take longer", "the same kernels take less time");
-  add("launch-count", kernels.count, "more launches of the same kernels",
+  add("kernel-speed", kernels.speed * per_gpu, "the same kernels take longer",
+      "the same kernels take less time");
+  add("launch-count", kernels.count * per_gpu, "more launches of the same kernels",
       "fewer launches of the same kernels");
-  add("launch-shape", kernels.shape, "kernels launched in other shapes", "kernels launched in other shapes");
-  add("kernels-added", kernels.added, "kernels that only the after side runs", "");
-  add("kernels-removed", kernels.removed, "", "kernels that only the before side runs");
+  add("launch-shape", kernels.shape * per_gpu, "kernels launched in other shapes",
+      "kernels launched in other shapes");
+  add("kernels-added", kernels.added * per_gpu, "kernels that only the after side runs", "");
+  add("kernels-removed", kernels.removed * per_gpu, "", "kernels that only the before side runs");
   add("copies", change_in(&Gpu::copies), "more time in copies", "less time in copies");
   add("memsets", change_in(&Gpu::memsets), "more time in memsets", "less time in memsets");
   add("graphs", change_in(&Gpu::graphs), "more time in graphs", "less time in graphs");
@@ -201,17 +201,18 @@ void judge(const Side& before, const Side& after, Diff& diff) {
 Diff make_diff(const Reader& read_before, const Reader& read_after, double noise_floor) {
   const Side before = read_side("before", read_before);
   const Side after = read_side("after", read_after);
-  const auto changes = [&](Summary Side::*summary, double (Side::*weight)() const) {
-    return compare({before.*summary, (before.*weight)()}, {after.*summary, (after.*weight)()}, noise_floor);
+  const auto changes = [&](Summary Side::*summary) {
+    return compare({before.*summary, before.per_run()}, {after.*summary, after.per_run()}, noise_floor);
   };
   Diff diff{.before = before.headline(),
             .after = after.headline(),
+            .gpus_per_run = (before.gpus_per_run() + after.gpus_per_run()) / 2,
             .noise_floor = noise_floor,
             .environment = environment_changes(circumstances(before.analysis), circumstances(after.analysis)),
-            .kernels = changes(&Side::kernels, &Side::per_gpu),
-            .copies = changes(&Side::copies, &Side::per_gpu),
-            .api = changes(&Side::api, &Side::per_run),
-            .ranges = changes(&Side::ranges, &Side::per_run)};
+            .kernels = changes(&Side::kernels),
+            .copies = changes(&Side::copies),
+            .api = changes(&Side::api),
+            .ranges = changes(&Side::ranges)};
   diff.causes = attribute(before, after, diff);
   judge(before, after, diff);
   return diff;

@@ -26,15 +26,16 @@ struct Diff {
 
   Side before;
   Side after;
+  double gpus_per_run = 0;
   double noise_floor = kDefaultNoiseFloor;
   std::optional<Ratio> ratio;
   Verdict verdict = Verdict::not_comparable;
   std::vector<std::string>
       reasons;                // Why the verdict is not simply that of the ratio, and what to keep in mind.
-  std::vector<Cause> causes;  // They add up to after.length - before.length.
+  std::vector<Cause> causes;  // Averaged over GPUs, they add up to after.length - before.length.
   std::vector<Setting> environment;
 
-  // Counts and times are per run, and those of GPU work also per GPU.
+  // Counts and times are per run.
   std::vector<Change> kernels;
   std::vector<Change> copies;
   std::vector<Change> api;

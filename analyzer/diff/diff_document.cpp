@@ -59,6 +59,18 @@ std::string outcome_of(const Change& change) {
   return kWords[static_cast<size_t>(change.verdict)];
 }
 
+std::string means_of(const Change& change) {
+  if (!change.before || !change.after)
+    return duration_text((change.before ? change.before : change.after)->mean);
+  return duration_text(change.before->mean) + " -> " + duration_text(change.after->mean);
+}
+
+std::string counts_of(const Change& change) {
+  const std::string before = count_text(change.before ? change.before->count : 0);
+  const std::string after = count_text(change.after ? change.after->count : 0);
+  return before == after ? before : before + " -> " + after;
+}
+
 Table changes_table(std::string key, std::string title, Unit name_unit, const std::vector<Change>& changes) {
   using Side = Change::Side;
   Table table = table_of<Change>(
@@ -75,10 +87,12 @@ Table changes_table(std::string key, std::string title, Unit name_unit, const st
         [](const Change& it) { return part_of(it.ratio, &Ratio::low); }},
        {{"ratio_high", "", Unit::ratio, data_only},
         [](const Change& it) { return part_of(it.ratio, &Ratio::high); }},
-       {{"mean_before_ns", "Before", Unit::nanoseconds, high},
+       {{"mean_before_ns", "", Unit::nanoseconds, data_only},
         [](const Change& it) { return part_of(it.before, &Side::mean); }},
-       {{"mean_after_ns", "After", Unit::nanoseconds, high},
+       {{"mean_after_ns", "", Unit::nanoseconds, data_only},
         [](const Change& it) { return part_of(it.after, &Side::mean); }},
+       {{"", "Mean", Unit::identifier, medium}, means_of},
+       {{"", "Count", Unit::identifier, high}, counts_of},
        {{"count_before", "", Unit::count, data_only},
         [](const Change& it) { return it.before ? it.before->count : 0.0; }},
        {{"count_after", "", Unit::count, data_only},
@@ -91,7 +105,7 @@ Table changes_table(std::string key, std::string title, Unit name_unit, const st
   table.notable_rows = std::min(notable, kMostNotableRows);
   table.other_rows = notable > kMostNotableRows
                          ? fmt::format("more, of which {} changed", count_text(notable - kMostNotableRows))
-                         : "with no clear change";
+                         : "with no clear change in speed";
   return table;
 }
 
@@ -109,7 +123,10 @@ Document diff_document(const Diff& diff) {
   return {headline(diff),
           environment,
           table_of<Cause>(
-              "causes", "Where the difference is", diff.causes,
+              "causes",
+              diff.gpus_per_run > 1 ? "Where the difference is, averaged over the GPUs"
+                                    : "Where the difference is",
+              diff.causes,
               {{{"id", "", Unit::text, data_only}, [](const Cause& it) { return it.id; }},
                {{"delta_ns", "Time", Unit::nanoseconds_change}, [](const Cause& it) { return it.delta; }},
                {{"text", "Cause"}, [](const Cause& it) { return it.text; }}}),

@@ -86,13 +86,14 @@ void write_json(const Record& record, std::FILE* out) {
 
 // One row a line, which suits grep as well as jq.
 void write_json(const Table& table, std::FILE* out) {
-  std::vector<std::string> keys;
-  for (const Heading& heading : table.headings)
-    keys.push_back((keys.empty() ? "\n    {" : ", ") + json_string(heading.key) + ": ");
+  std::vector<std::pair<size_t, std::string>> keys;
+  for (size_t column = 0; column < table.headings.size(); ++column) {
+    const std::string& key = table.headings[column].key;
+    if (!key.empty()) keys.emplace_back(column, (keys.empty() ? "\n    {" : ", ") + json_string(key) + ": ");
+  }
   write("  " + json_string(table.key) + ": [", out);
   const auto append_row = [&](size_t row, std::string& into) {
-    for (size_t column = 0; column < keys.size(); ++column)
-      append_json(table.at(row, column), into += keys[column]);
+    for (const auto& [column, key] : keys) append_json(table.at(row, column), into += key);
     into += row + 1 < table.rows ? "}," : "}\n  ";
   };
   write_rows(table.rows, append_row, out);
@@ -145,7 +146,8 @@ void render_csv(const Document& document, std::FILE* out) {
   std::vector<std::string> keys;
   for (const Section& section : document) {
     for (const Heading& heading : tables.emplace_back(as_table(section)).headings) {
-      if (std::ranges::find(keys, heading.key) == keys.end()) keys.push_back(heading.key);
+      if (!heading.key.empty() && std::ranges::find(keys, heading.key) == keys.end())
+        keys.push_back(heading.key);
     }
   }
   write(fmt::format("{}{}\n", several ? "table," : "", fmt::join(keys, ",")), out);

@@ -14,7 +14,7 @@ namespace hindsight {
 namespace {
 
 // Columns are dropped before a name is squeezed below the first, and it is never below the second.
-constexpr size_t kComfortableName = 44;
+constexpr size_t kComfortableName = 64;
 constexpr size_t kNarrowestText = 8;
 constexpr size_t kMostLines = 12;
 
@@ -58,7 +58,7 @@ size_t width_with(const std::vector<Grid::Column>& columns, size_t widest_text) 
 
 void fit(std::vector<Grid::Column>& columns, size_t width) {
   const auto importance = [](const Grid::Column& column) { return column.heading.importance; };
-  while (width_with(columns, std::min(kComfortableName, width * 2 / 5)) > width) {
+  while (width_with(columns, std::min(kComfortableName, width * 9 / 20)) > width) {
     const auto least = std::ranges::max_element(columns.rbegin(), columns.rend(), {}, importance);
     if (importance(*least) == Importance::essential) break;
     columns.erase(std::next(least).base());

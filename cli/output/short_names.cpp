@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "cli/output/plain_text.h"
@@ -15,16 +16,16 @@ std::string replaced(std::string text, const RE2& pattern, const char* replaceme
   return text;
 }
 
-// Drops parameter lists, casts such as (int)128, and the {lambda(...)#1} of nested scopes.
+// Drops parameter lists, casts such as (int)128, and lambdas, which are named by the function they are in.
 std::string without_brackets(const std::string& name) {
   std::string kept;
   size_t depth = 0;
   for (const char c : name) {
-    if (c == '(' || c == '{') ++depth;
+    if (c == '(' || c == '{' || c == '[') ++depth;
     if (depth == 0) kept += c;
-    if ((c == ')' || c == '}') && depth > 0) --depth;
+    if ((c == ')' || c == '}' || c == ']') && depth > 0) --depth;
   }
-  static const RE2 kLeftOver(R"(\bvoid |(::operator)+( const)?|\[instance \d+\])");
+  static const RE2 kLeftOver(R"(\bvoid |::operator\b ?( const)?)");
   static const RE2 kDanglingScope(R"(::+( const)?([,>]|$)|(^|<| )::+)");
   static const RE2 kRepeatedScope("::::+");
   return replaced(replaced(replaced(kept, kLeftOver, ""), kDanglingScope, R"(\2\3)"), kRepeatedScope, "::");
@@ -42,72 +43,84 @@ std::string without_numbers(const std::string& name) {
   return replaced(replaced(name, kNumberAfter, ""), kNumberFirst, "<");
 }
 
-std::string shorten_symbol(std::string name, size_t width) {
-  for (const auto step : {without_brackets, without_namespaces, without_numbers}) {
-    if (width_of(name) <= width) break;
-    if (std::string shorter = step(name); !shorter.empty()) name = std::move(shorter);
-  }
-  return cut_end(name, width);
+// PyTorch wraps the functor that says what an elementwise kernel does in a helper that says nothing.
+std::string without_wrappers(const std::string& name) {
+  static const RE2 kWrapper(R"(gpu_kernel_impl\w*<(.*)>(>|, ))");
+  return replaced(name, kWrapper, R"(\1\2)");
 }
 
-// The start of the name, then the part from the word where it first differs from a look-alike.
-std::string show_difference(const std::string& name, size_t differs_at, size_t width) {
-  const size_t separator = name.substr(0, differs_at).find_last_of("<,:_ (/");
-  const size_t head_width = width / 2;
-  size_t from = separator == std::string::npos ? 0 : separator + 1;
-  if (differs_at - from > width / 3) from = differs_at - width / 6;
-  while (from > 0 && (name[from] & 0xC0) == 0x80) --from;
-  if (from <= head_width) return cut_end(name, width);
-  return cut_end(name, head_width) + cut_end(std::string_view(name).substr(from), width - head_width);
+constexpr std::array kSteps{without_brackets, without_namespaces, without_numbers, without_wrappers};
+constexpr size_t kStepsThatKeepNumbers = 2;
+
+std::string simplified(std::string name, size_t steps, size_t width = 0) {
+  for (size_t step = 0; step < steps && width_of(name) > width; ++step) {
+    if (std::string shorter = kSteps[step](name); !shorter.empty()) name = std::move(shorter);
+  }
+  return name;
 }
 
-void tell_apart(const std::vector<std::string>& names, const std::vector<size_t>& rows, Unit unit,
-                size_t width, std::vector<std::string>& shown) {
-  std::map<std::string, std::vector<size_t>> rows_by_spelling;
-  for (const size_t row : rows) {
-    rows_by_spelling[unit == Unit::symbol ? without_namespaces(without_brackets(names[row])) : names[row]]
-        .push_back(row);
-  }
-  const auto common_length = [](const std::string& left, const std::string& right) {
-    return static_cast<size_t>(std::ranges::mismatch(left, right).in1 - left.begin());
-  };
-  for (auto entry = rows_by_spelling.begin(); entry != rows_by_spelling.end() && rows_by_spelling.size() > 1;
-       ++entry) {
-    size_t differs_at =
-        entry == rows_by_spelling.begin() ? 0 : common_length(entry->first, std::prev(entry)->first);
-    if (std::next(entry) != rows_by_spelling.end())
-      differs_at = std::max(differs_at, common_length(entry->first, std::next(entry)->first));
-    for (const size_t row : entry->second) shown[row] = show_difference(entry->first, differs_at, width);
-  }
+std::string word_around(const std::string& text, size_t at) {
+  constexpr std::string_view kSeparators = "<>,:_ ()/.=#";
+  const size_t before = text.substr(0, at).find_last_of(kSeparators);
+  const size_t begin = before == std::string::npos ? 0 : before + 1;
+  return text.substr(begin, text.find_first_of(kSeparators, at) - begin);
 }
 
-// The last resort, for names that differ only in what was dropped.
-void number_look_alikes(const std::vector<std::string>& names, size_t width,
-                        std::vector<std::string>& shown) {
-  std::map<std::string, std::map<std::string_view, size_t>> variants;
-  for (size_t row = 0; row < names.size(); ++row) {
-    auto& known = variants[shown[row]];
-    const size_t number = known.try_emplace(names[row], known.size() + 1).first->second;
-    const std::string suffix = " [" + std::to_string(number) + "]";
-    if (number > 1 && suffix.size() < width) shown[row] = cut_end(shown[row], width - suffix.size()) + suffix;
+// Shortens a column of names, and tags those that would look alike with the words they differ in.
+class Shortener {
+ public:
+  Shortener(const std::vector<std::string>& names, Unit unit, size_t width)
+      : names_(names), unit_(unit), width_(width), tags_(names.size()) {
+    for (const std::string& name : names)
+      bases_.push_back(unit == Unit::symbol ? simplified(name, kSteps.size(), width) : name);
+    if (unit == Unit::symbol) {
+      tag_look_alikes(kSteps.size());
+      tag_look_alikes(kStepsThatKeepNumbers);
+    }
+    tag_look_alikes(0);
   }
-}
+
+  std::string shown(size_t row) const {
+    const std::string tag = tags_[row].empty() ? "" : " [" + cut_end(tags_[row], width_ / 3) + "]";
+    const size_t room = width_ - std::min(width_of(tag), width_);
+    return (unit_ == Unit::path ? cut_middle(bases_[row], room) : cut_end(bases_[row], room)) + tag;
+  }
+
+ private:
+  void tag_look_alikes(size_t steps) {
+    std::map<std::string, std::vector<size_t>> rows_by_text;
+    for (size_t row = 0; row < names_.size(); ++row) rows_by_text[shown(row)].push_back(row);
+    for (const auto& [text, rows] : rows_by_text) {
+      if (rows.size() < 2) continue;
+      std::map<std::string, std::vector<size_t>> spellings;
+      for (const size_t row : rows) spellings[simplified(names_[row], steps)].push_back(row);
+      for (auto entry = spellings.begin(); entry != spellings.end() && spellings.size() > 1; ++entry) {
+        const std::string& spelling = entry->first;
+        const auto shared_with = [&](auto other) {
+          return std::ranges::mismatch(spelling, other->first).in1 - spelling.begin();
+        };
+        const std::string word = word_around(
+            spelling, std::max(entry == spellings.begin() ? 0 : shared_with(std::prev(entry)),
+                               std::next(entry) == spellings.end() ? 0 : shared_with(std::next(entry))));
+        for (const size_t row : entry->second)
+          tags_[row] = tags_[row].empty() ? word : word + " " + tags_[row];
+      }
+    }
+  }
+
+  const std::vector<std::string>& names_;
+  Unit unit_;
+  size_t width_;
+  std::vector<std::string> bases_;
+  std::vector<std::string> tags_;
+};
 
 }  // namespace
 
 std::vector<std::string> shorten_names(const std::vector<std::string>& names, Unit unit, size_t width) {
-  std::vector<std::string> shown;
-  std::map<std::string, std::vector<size_t>> rows_by_text;
-  for (const std::string& name : names) {
-    shown.push_back(unit == Unit::symbol ? shorten_symbol(name, width)
-                    : unit == Unit::path ? cut_middle(name, width)
-                                         : cut_end(name, width));
-    if (shown.back() != name) rows_by_text[shown.back()].push_back(shown.size() - 1);
-  }
-  for (const auto& [text, rows] : rows_by_text) {
-    if (rows.size() > 1) tell_apart(names, rows, unit, width, shown);
-  }
-  if (!rows_by_text.empty()) number_look_alikes(names, width, shown);
+  const Shortener shortener(names, unit, width);
+  std::vector<std::string> shown(names.size());
+  for (size_t row = 0; row < names.size(); ++row) shown[row] = shortener.shown(row);
   return shown;
 }
 

@@ -1,5 +1,7 @@
 #include "formats/hind/definitions_codec.h"
 
+#include "formats/hind/wire.h"
+
 namespace hindsight {
 namespace {
 
@@ -39,7 +41,12 @@ void encode_definitions(const Definitions& definitions, hind::Definitions& into)
   }
 }
 
-bool decode_definitions(const hind::Definitions& message, Definitions& into) {
+bool decode_definitions(std::string_view serialized, Definitions& into) {
+  // Text comes first and is most of the message, so it is copied straight to the pool.
+  while (const auto text = take_field(serialized, hind::Definitions::kTextFieldNumber))
+    into.text.append(*text);
+  hind::Definitions message;
+  if (!message.ParseFromArray(serialized.data(), static_cast<int>(serialized.size()))) return false;
   for (const std::string& text : message.text()) into.text.append(text);
   decode_pool(message.track(), into.tracks);
   decode_pool(message.launch(), into.launches);

@@ -1,6 +1,5 @@
 #include "formats/hind/segment_decoder.h"
 
-#include <google/protobuf/io/coded_stream.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "formats/hind/column_codec.h"
 #include "formats/hind/definitions_codec.h"
 #include "formats/hind/limits.h"
+#include "formats/hind/wire.h"
 #include "formats/kinds.h"
 
 namespace hindsight {
@@ -40,26 +40,14 @@ std::string contents_of(const hind::Part& part) {
          (part.rows() == 1 ? " event" : " events");
 }
 
-// A Capture whose one chunk keeps its buffers between parses, which clearing a oneof would free.
-template <class Content>
-struct ReusedChunk {
-  explicit ReusedChunk(int field_number) : field_number(field_number) {}
-
-  bool parse(std::string_view capture) {
-    constexpr uint32_t kLengthDelimited = 2;
-    google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(capture.data()),
-                                              static_cast<int>(capture.size()));
-    uint32_t size = 0;
-    for (const uint32_t field : {int{hind::Capture::kChunkFieldNumber}, field_number}) {
-      if (in.ReadTag() != (field << 3 | kLengthDelimited) || !in.ReadVarint32(&size)) return false;
-    }
-    const std::string_view rest = capture.substr(in.CurrentPosition());
-    return size <= rest.size() && content.ParseFromArray(rest.data(), static_cast<int>(size));
-  }
-
-  int field_number;
-  Content content;
-};
+// The content of a Capture's one chunk. Parsing that alone lets a message keep its buffers
+// between frames, which clearing the chunk's oneof would free.
+std::optional<std::string_view> content_of(std::string_view capture, int field_number) {
+  const std::optional<std::string_view> chunk = take_field(capture, hind::Capture::kChunkFieldNumber);
+  if (!chunk) return std::nullopt;
+  std::string_view fields = *chunk;
+  return take_field(fields, field_number);
+}
 
 // Keeps its buffers from one segment to the next.
 class Decoder {
@@ -113,22 +101,29 @@ class Decoder {
     if (part.has_last_ns()) gap.set_end_ns(part.last_ns());
   }
 
-  template <class Content>
-  bool read_frame(std::string_view frame, ReusedChunk<Content>& chunk) {
+  std::optional<std::string_view> expand(std::string_view frame, int field_number) {
     const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-    if (size > kLargestChunkBytes) return false;
+    if (size > kLargestChunkBytes) return std::nullopt;
     expanded_.resize(std::max<size_t>(expanded_.size(), size));
-    return ZSTD_decompressDCtx(context_.get(), expanded_.data(), size, frame.data(), frame.size()) == size &&
-           chunk.parse({expanded_.data(), size});
+    if (ZSTD_decompressDCtx(context_.get(), expanded_.data(), size, frame.data(), frame.size()) != size)
+      return std::nullopt;
+    return content_of({expanded_.data(), size}, field_number);
+  }
+
+  bool parse(std::string_view frame, int field_number, google::protobuf::MessageLite& into) {
+    const std::optional<std::string_view> content = expand(frame, field_number);
+    return content && into.ParseFromArray(content->data(), static_cast<int>(content->size()));
   }
 
   bool read_definitions(std::string_view frame, Batch& batch) {
-    return read_frame(frame, definitions_) && decode_definitions(definitions_.content, batch.definitions);
+    const std::optional<std::string_view> content = expand(frame, hind::Chunk::kDefinitionsFieldNumber);
+    return content && decode_definitions(*content, batch.definitions);
   }
 
   bool read_facts(std::string_view frame, Batch& batch) {
-    if (!read_frame(frame, facts_)) return false;
-    concatenate_facts(batch.facts, facts_.content);
+    hind::Facts facts;
+    if (!parse(frame, hind::Chunk::kFactsFieldNumber, facts)) return false;
+    concatenate_facts(batch.facts, facts);
     return true;
   }
 
@@ -146,8 +141,8 @@ class Decoder {
       frames.remove_prefix(frame.size());
       for_each_column([&](Field field, auto column, auto) {
         if (static_cast<uint32_t>(field) != part.field(index) || !needs.has(kind, field)) return;
-        intact = intact && read_frame(frame, column_);
-        if (intact) decode_column(column_.content, table.*column);
+        intact = intact && parse(frame, hind::Chunk::kColumnFieldNumber, column_);
+        if (intact) decode_column(column_, table.*column);
         intact = intact && (table.*column).stored.size() <= table.rows;
       });
     }
@@ -159,9 +154,7 @@ class Decoder {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string stored_;
   std::string expanded_;
-  ReusedChunk<hind::Definitions> definitions_{hind::Chunk::kDefinitionsFieldNumber};
-  ReusedChunk<hind::Facts> facts_{hind::Chunk::kFactsFieldNumber};
-  ReusedChunk<hind::Column> column_{hind::Chunk::kColumnFieldNumber};
+  hind::Column column_;
 };
 
 }  // namespace
