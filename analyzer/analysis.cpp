@@ -16,6 +16,11 @@ std::map<std::string, std::string> Analysis::environment() const {
   }
   for (const GpuActivity& gpu : gpus) {
     if (!gpu.device.name().empty()) values["gpu"].insert(gpu.device.name());
+    if (gpu.device.has_ordinal()) continue;
+    // ROCm traces number devices differently in events and in properties, so any of them may be the one.
+    for (const hind::Device& device : origins[gpu.origin].facts.device()) {
+      if (!device.name().empty()) values["gpu"].insert(device.name());
+    }
   }
   std::map<std::string, std::string> joined;
   for (const auto& [key, distinct] : values) joined[key] = fmt::format("{}", fmt::join(distinct, " | "));

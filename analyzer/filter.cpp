@@ -4,20 +4,14 @@
 
 #include <memory>
 
-#include "formats/error.h"
-
 namespace hindsight {
 
 std::function<bool(std::string_view)> name_pattern(const std::string& pattern) {
   const auto expression = std::make_shared<RE2>(pattern, RE2::Quiet);
-  if (!expression->ok()) {
-    throw Error("--name", "not a valid regular expression (" + expression->error() +
-                              "). Put a backslash before any of ( ) [ ] * + ? that is meant literally.");
-  }
   // A pasted signature such as "f(int*)" is a valid expression that does not match itself.
   return [expression, pattern](std::string_view name) {
     return name.find(pattern) != std::string_view::npos ||
-           RE2::PartialMatch({name.data(), name.size()}, *expression);
+           (expression->ok() && RE2::PartialMatch({name.data(), name.size()}, *expression));
   };
 }
 

@@ -27,7 +27,7 @@ struct Filter {
   }
 };
 
-// The filter for a regular expression that may match anywhere in a name. Throws Error if it is invalid.
+// Accepts names that contain the pattern, as plain text or as a regular expression.
 std::function<bool(std::string_view)> name_pattern(const std::string& pattern);
 
 }  // namespace hindsight

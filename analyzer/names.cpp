@@ -40,7 +40,8 @@ std::string_view stem_of(std::string_view name) {
   const size_t last = name.find_last_not_of("0123456789");
   const bool numbered = last != std::string_view::npos && last + 1 < name.size() &&
                         std::string_view("#_ :=-").find(name[last]) != std::string_view::npos;
-  return numbered ? name.substr(0, std::max<size_t>(name.find_last_not_of("#_ :=-", last) + 1, 1)) : name;
+  const size_t length = numbered ? name.find_last_not_of("#_ :=-", last) + 1 : 0;
+  return length > 0 ? name.substr(0, length) : name;
 }
 
 }  // namespace hindsight

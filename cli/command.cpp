@@ -26,13 +26,7 @@ void Command::required_text(const std::string& name, std::string& value, const s
 }
 
 void Command::texts(const std::string& name, std::vector<std::string>& values, const std::string& help) {
-  // A vector option would read a path in square brackets as a list.
-  app_.add_option(name, help)
-      ->each([&values](const std::string& value) { values.push_back(value); })
-      ->expected(1, CLI::detail::expected_max_vector_size)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-      ->option_text("...")
-      ->required();
+  app_.add_option(name, values, help)->option_text("...")->required();
 }
 
 void Command::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,

@@ -29,7 +29,7 @@ const std::vector<CommandEntry> kCommands{
 }
 
 void remove_temporary_files_on_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     const auto previous = std::signal(number, [](int received) {
       TemporaryFile::remove_all();  // NOLINT(bugprone-signal-handler): it only calls unlink
       std::signal(received, SIG_DFL);
@@ -45,6 +45,7 @@ int run(int argc, char** argv) {
       hand_to_collector(argv);
   }
   remove_temporary_files_on_signals();
+  std::signal(SIGXFSZ, SIG_IGN);  // A quota is then an error message, like a full disk.
   return run_command_line(kCommands, argc, argv);
 }
 

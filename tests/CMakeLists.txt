@@ -9,9 +9,15 @@ add_executable(dump-events support/dump_events.cpp)
 target_link_libraries(dump-events PRIVATE hindsight_converters)
 target_include_directories(dump-events SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 
-add_executable(kineto-tests unit/kineto_needs_test.cpp unit/kineto_splitter_test.cpp)
-target_link_libraries(kineto-tests PRIVATE hindsight_converters GTest::gtest_main)
-add_test(NAME kineto COMMAND kineto-tests)
+add_executable(unit-tests
+  unit/capture_test.cpp
+  unit/kineto_needs_test.cpp
+  unit/kineto_splitter_test.cpp
+  unit/statistics_test.cpp
+  unit/text_test.cpp)
+target_compile_options(unit-tests PRIVATE -O1)
+target_link_libraries(unit-tests PRIVATE hindsight_converters hindsight_output GTest::gtest_main)
+add_test(NAME unit COMMAND unit-tests)
 
 add_test(NAME commands COMMAND ${PYTEST} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(commands PROPERTIES ENVIRONMENT "HINDSIGHT_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")

@@ -143,7 +143,8 @@ class Decoder {
         if (static_cast<uint32_t>(field) != part.field(index) || !needs.has(kind, field)) return;
         intact = intact && parse(frame, hind::Chunk::kColumnFieldNumber, column_);
         if (intact) decode_column(column_, table.*column);
-        intact = intact && (table.*column).stored.size() <= table.rows;
+        const size_t stored = (table.*column).stored.size();
+        intact = intact && (field == hind::START ? stored == table.rows : stored <= table.rows);
       });
     }
     if (intact && ids_are_defined(table, batch.definitions)) return true;

@@ -6,6 +6,7 @@
 
 #include "converters/importers/nsys/selection.h"
 #include "formats/facts.h"
+#include "formats/job.h"
 #include "formats/privacy.h"
 
 namespace hindsight::nsys {
@@ -140,6 +141,7 @@ void Metadata::add_variables(std::string_view assignments) {
 void Metadata::read_command() {
   hind::Run& run = *facts_.mutable_run();
   std::vector<std::string> command;
+  std::map<std::string, std::string> variables;
   scan("META_DATA_CAPTURE", {"name", "value"}, [&](Row row) {
     const std::string_view name = row.text(0);
     const std::string value(row.text(1));
@@ -148,8 +150,14 @@ void Metadata::read_command() {
     if (value.empty()) return;
     if (name == "PROCESS_0:WORKING_DIR") run.set_directory(value);
     if (name == "PROCESS_0:USER_NAME") run.set_user(value);
-    if (name == "PROCESS_0:ENVIRONMENT_VARIABLE") add_variable(facts_, value);
+    if (name != "PROCESS_0:ENVIRONMENT_VARIABLE") return;
+    add_variable(facts_, value);
+    variables[value.substr(0, value.find('='))] = value.substr(value.find('=') + 1);
   });
+  if (const auto place = job_place([&](const char* name) { return variables[name].c_str(); })) {
+    run.set_rank(place->rank);
+    if (place->world_size) run.set_world_size(*place->world_size);
+  }
   for (const std::string& argument : mask_command(command)) run.add_command(argument);
 }
 
