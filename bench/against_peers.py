@@ -7,6 +7,7 @@ and 1.5 GB. Exits with 1 if a target is missed or a peer's totals differ from ou
 
 import argparse
 import csv
+import math
 import os
 import statistics
 import subprocess
@@ -125,7 +126,8 @@ class Benchmark:
         for _ in range(rounds):
             ours.run()
             theirs.run()
-        if ours.total_ns() != theirs.total_ns():
+        # Perfetto reads JSON times through doubles, which costs it a nanosecond here and there.
+        if not math.isclose(ours.total_ns(), theirs.total_ns(), rel_tol=1e-6):
             sys.exit(f"{work}: the total is {ours.total_ns()} ns here and {theirs.total_ns()} in {peer_name}")
         ratio = theirs.seconds / ours.seconds
         self.row(work, str(ours), f"{peer_name}: {theirs}", f"{ratio:.1f}x (target {target}x)",
