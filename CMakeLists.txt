@@ -7,6 +7,8 @@ include(CTest)
 
 add_subdirectory(formats)
 add_subdirectory(converters)
+add_subdirectory(collector)
+add_subdirectory(samples)
 add_subdirectory(analyzer)
 add_subdirectory(cli)
 

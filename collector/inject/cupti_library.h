@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <string>
+
+namespace hindsight::inject {
+
+// The CUPTI in this process. It is never unloaded.
+class CuptiLibrary {
+ public:
+  // Takes the one the user chose, or else one that the program has loaded, or else the first of
+  // the launcher's candidates. Throws CuptiFailure.
+  CuptiLibrary();
+
+  const std::string& path() const { return path_; }
+  std::string describe(CUptiResult result) const;
+
+  // The size of a kind's records, which follows the loaded library and not our headers. 0 if unknown.
+  size_t measure_record(CUpti_ActivityKind kind) const;
+
+ private:
+  void* symbol(const char* name) const;
+
+  void* handle_;
+  std::string path_;
+
+ public:
+#define HINDSIGHT_CUPTI_CALL(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(symbol(#name))
+  HINDSIGHT_CUPTI_CALL(cuptiActivityEnable);
+  HINDSIGHT_CUPTI_CALL(cuptiActivityFlushAll);
+  HINDSIGHT_CUPTI_CALL(cuptiActivityGetNextRecord);
+  HINDSIGHT_CUPTI_CALL(cuptiActivityGetNumDroppedRecords);
+  HINDSIGHT_CUPTI_CALL(cuptiActivityRegisterCallbacks);
+  HINDSIGHT_CUPTI_CALL(cuptiActivitySetAttribute);
+  HINDSIGHT_CUPTI_CALL(cuptiEnableCallback);
+  HINDSIGHT_CUPTI_CALL(cuptiEnableDomain);
+  HINDSIGHT_CUPTI_CALL(cuptiGetCallbackName);
+  HINDSIGHT_CUPTI_CALL(cuptiGetResultString);
+  HINDSIGHT_CUPTI_CALL(cuptiGetTimestamp);
+  HINDSIGHT_CUPTI_CALL(cuptiGetVersion);
+  HINDSIGHT_CUPTI_CALL(cuptiSetThreadIdType);
+  HINDSIGHT_CUPTI_CALL(cuptiSubscribe);
+#undef HINDSIGHT_CUPTI_CALL
+};
+
+}  // namespace hindsight::inject

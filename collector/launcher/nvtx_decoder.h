@@ -1,0 +1,78 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "collector/launcher/spool_reader.h"
+#include "collector/launcher/timeline.h"
+
+namespace hindsight::launcher {
+
+// Pairs one process's NVTX records into ranges, spans and marks.
+class NvtxDecoder {
+ public:
+  NvtxDecoder(Timeline& timeline, const Track& process) : timeline_(timeline), process_(process) {}
+
+  void add(const Record& record, int64_t tid);
+  void end_thread(int64_t tid);
+
+  // Call after each drain of the spool.
+  void end_drain();
+
+  // Adds whatever is still open as unfinished.
+  void finish();
+
+ private:
+  // An annotation that has begun. It owns its texts, because it outlives chunks and batches.
+  struct Begun {
+    int64_t tid = 0;
+    spool::Annotation annotation;
+    std::string bytes;  // The three texts, end to end.
+    std::array<size_t, 3> text_bytes{};
+
+    void assign(const Record& record, int64_t thread);
+    spool::Texts texts() const;
+  };
+
+  // Slots past `size` are kept for their memory.
+  struct Stack {
+    std::vector<Begun> slots;
+    size_t size = 0;
+  };
+  using Stacks = std::unordered_map<uint32_t, Stack>;  // By domain.
+
+  Stack& stack_of(int64_t tid, uint64_t key);
+  void abandon_from(Stack& stack, uint64_t key);
+  void push(const Record& record, int64_t tid);
+  void pop(const spool::Moment& end, int64_t tid);
+  void start_span(const Record& record, int64_t tid);
+  void end_span(const spool::Moment& end);
+
+  void emit(Kind kind, const Begun& begun, std::optional<int64_t> end);
+  Id track_of(int64_t tid);
+  void describe(const Begun& begun, Event& event);
+
+  Timeline& timeline_;
+  Track process_;
+  std::unordered_map<int64_t, Stacks> stacks_;  // By thread.
+  std::unordered_map<uint64_t, Begun> open_spans_;
+  Begun mark_;
+
+  // A span that ends on another thread can be read end first. Its start then comes in this drain
+  // or the next, so ends are kept for that long.
+  std::array<std::unordered_map<uint64_t, int64_t>, 2> early_ends_;
+
+  // Records come in long runs from one thread.
+  struct {
+    int64_t tid = kMissing;
+    uint32_t domain = 0;
+    Stack* stack = nullptr;
+  } last_stack_;
+  struct {
+    int64_t tid = kMissing;
+    uint64_t generation = 0;
+    Id id = 0;
+  } last_track_;
+};
+
+}  // namespace hindsight::launcher

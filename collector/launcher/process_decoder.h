@@ -1,0 +1,55 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "collector/launcher/cupti_decoder.h"
+#include "collector/launcher/gpu_support.h"
+#include "collector/launcher/nvtx_decoder.h"
+
+namespace hindsight::launcher {
+
+// How GPU tracing went, over all processes.
+struct GpuOutcome {
+  bool cuda_started = false;
+  bool saw_work = false;
+  std::vector<std::pair<int64_t, Explanation>> untraced;  // By pid.
+};
+
+// Turns one spool into events, facts and gaps.
+class ProcessDecoder {
+ public:
+  ProcessDecoder(Timeline& timeline, GpuOutcome& gpu, std::unique_ptr<SpoolReader> spool,
+                 const Track& process);
+
+  int64_t pid() const { return process_.pid; }
+  const SpoolReader& spool() const { return *spool_; }
+
+  // False if there was nothing new.
+  bool drain();
+
+  // Call a few times a second.
+  void tick();
+
+  // Reads the rest and closes what is open. The process may still be running.
+  void finish();
+
+ private:
+  void decode(std::string_view records, int64_t& tid);
+  bool add(const Record& record, int64_t& tid);
+  void name_thread(int64_t tid, std::string_view name);
+  void add_problem(spool::CuptiProblem problem, std::string_view details);
+  hind::Gap& add_own_gap(hind::Gap::Cause cause, const std::string& text, std::optional<int64_t> events = {});
+  void report_losses();
+
+  Timeline& timeline_;
+  GpuOutcome& gpu_;
+  std::unique_ptr<SpoolReader> spool_;
+  Track process_;
+  NvtxDecoder nvtx_;
+  std::unique_ptr<CuptiDecoder> cupti_;
+  std::unordered_set<int64_t> named_by_program_;
+  std::array<uint64_t, spool::kLossCount> reported_losses_{};
+  bool damaged_ = false;
+};
+
+}  // namespace hindsight::launcher

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/capture.pb.h"
+
+namespace hindsight::launcher {
+
+struct RecordOptions {
+  std::vector<std::string> command;
+  std::string output;
+  bool force = false;
+  bool whole_graphs = false;
+};
+
+// Runs the command to its end while writing the capture. Throws Error if it cannot begin.
+hind::Ending record(const RecordOptions& options);
+
+}  // namespace hindsight::launcher

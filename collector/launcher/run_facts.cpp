@@ -1,0 +1,90 @@
+#include "collector/launcher/run_facts.h"
+
+#include <pwd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <random>
+#include <sstream>
+
+#include "collector/job.h"
+#include "formats/facts.h"
+#include "formats/privacy.h"
+
+namespace hindsight::launcher {
+namespace {
+
+std::string random_run_id() {
+  std::random_device random;
+  std::string id(32, '0');
+  for (char& digit : id) digit = "0123456789abcdef"[random() % 16];
+  return id;
+}
+
+std::string user_name() {
+  const std::unique_ptr<FILE, int (*)(FILE*)> users(std::fopen("/etc/passwd", "re"), std::fclose);
+  while (const passwd* user = users ? fgetpwent(users.get()) : nullptr) {
+    if (user->pw_uid == getuid()) return user->pw_name;
+  }
+  const char* name = std::getenv("USER");
+  return name != nullptr ? name : std::to_string(getuid());
+}
+
+// The rest of the first line that starts with `key`, without separators and quotes.
+std::string value_in(const char* path, std::string_view key) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (!line.starts_with(key)) continue;
+    line.erase(0, line.find_first_not_of(" \t:=\"", key.size()));
+    return line.erase(line.find_last_not_of('"') + 1);
+  }
+  return {};
+}
+
+// The open and the proprietary kernel module word this line differently.
+std::string driver_version() {
+  std::istringstream words(value_in("/proc/driver/nvidia/version", "NVRM version"));
+  for (std::string word; words >> word;) {
+    if (word.find_first_not_of("0123456789.") == std::string::npos) return word;
+  }
+  return {};
+}
+
+utsname system_names() {
+  utsname names{};
+  uname(&names);
+  return names;
+}
+
+}  // namespace
+
+void describe_run(const std::vector<std::string>& command, hind::Run& run) {
+  run.set_id(random_run_id());
+  if (const auto place = job_place()) {
+    run.set_rank(place->rank);
+    if (place->world_size) run.set_world_size(*place->world_size);
+  }
+  run.set_host(system_names().nodename);
+  run.set_user(user_name());
+  for (const std::string& argument : mask_command(command)) run.add_command(argument);
+  std::error_code error;
+  if (const auto directory = std::filesystem::current_path(error); !error)
+    run.set_directory(directory.string());
+  run.set_recorder("Hindsight " HINDSIGHT_VERSION);
+}
+
+void describe_machine(hind::Facts& facts) {
+  const utsname system = system_names();
+  add_setting(facts, "driver_version", driver_version());
+  add_setting(facts, "os", value_in("/etc/os-release", "PRETTY_NAME"));
+  add_setting(facts, "kernel", system.release);
+  add_setting(facts, "architecture", system.machine);
+  add_setting(facts, "cpu", value_in("/proc/cpuinfo", "model name"));
+  add_setting(facts, "cpu_cores", std::to_string(sysconf(_SC_NPROCESSORS_ONLN)));
+  for (char** variable = environ; *variable != nullptr; ++variable) add_variable(facts, *variable);
+}
+
+}  // namespace hindsight::launcher

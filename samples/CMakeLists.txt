@@ -1,0 +1,31 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/samples)
+
+add_library(hindsight_nvtx_stand_in INTERFACE)
+target_include_directories(hindsight_nvtx_stand_in INTERFACE nvtx/without_toolkit ${PROJECT_SOURCE_DIR})
+target_link_libraries(hindsight_nvtx_stand_in INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+# NVIDIA's NVTX header where there is one.
+add_library(hindsight_nvtx INTERFACE)
+if(NVTX_INCLUDE_DIR)
+  target_include_directories(hindsight_nvtx SYSTEM INTERFACE ${NVTX_INCLUDE_DIR})
+  target_link_libraries(hindsight_nvtx INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+else()
+  target_link_libraries(hindsight_nvtx INTERFACE hindsight_nvtx_stand_in)
+endif()
+
+add_executable(nvtx-pipeline nvtx/pipeline.cpp)
+target_link_libraries(nvtx-pipeline PRIVATE hindsight_nvtx)
+
+if(NVTX_INCLUDE_DIR AND NOT HINDSIGHT_SANITIZE)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real CACHE STRING "GPUs to build the samples for")
+    set(CMAKE_CUDA_STANDARD 17)
+    enable_language(CUDA)
+    foreach(sample copies launches stores)
+      add_executable(cuda-${sample} cuda/${sample}.cu)
+      target_link_libraries(cuda-${sample} PRIVATE hindsight_nvtx)
+    endforeach()
+  endif()
+endif()
