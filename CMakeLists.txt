@@ -9,6 +9,7 @@ add_subdirectory(formats)
 add_subdirectory(converters)
 add_subdirectory(collector)
 add_subdirectory(samples)
+add_subdirectory(bench/collector)
 add_subdirectory(analyzer)
 add_subdirectory(cli)
 

@@ -21,3 +21,6 @@ add_test(NAME unit COMMAND unit-tests)
 
 add_test(NAME commands COMMAND ${PYTEST} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(commands PROPERTIES ENVIRONMENT "HINDSIGHT_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+
+add_subdirectory(fake)
+add_subdirectory(gpu)
