@@ -26,6 +26,7 @@ class CuptiLibrary {
   std::string path_;
 
  public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name being declared.
 #define HINDSIGHT_CUPTI_CALL(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(symbol(#name))
   HINDSIGHT_CUPTI_CALL(cuptiActivityEnable);
   HINDSIGHT_CUPTI_CALL(cuptiActivityFlushAll);

@@ -12,11 +12,13 @@ namespace {
 
 constexpr int kSignalStatusBase = 128;
 
-bool needs_passing_on(const siginfo_t& signal) {
+bool needs_passing_on(const siginfo_t& signal, pid_t child) {
   // These are about the launcher itself.
   if (signal.si_signo == SIGCHLD || signal.si_signo == SIGPIPE || signal.si_signo == SIGXFSZ) return false;
   // A terminal sends its keys to the whole process group.
-  return signal.si_code != SI_KERNEL || (signal.si_signo != SIGINT && signal.si_signo != SIGQUIT);
+  const bool is_key =
+      signal.si_code == SI_KERNEL && (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT);
+  return !is_key || getpgid(child) != getpgrp();
 }
 
 }  // namespace
@@ -53,7 +55,7 @@ void Child::wait(std::chrono::nanoseconds longest) {
   const timespec timeout{longest.count() / std::nano::den, longest.count() % std::nano::den};
   siginfo_t signal{};
   if (sigtimedwait(&held_, &signal, &timeout) < 0 || ending_) return;
-  if (needs_passing_on(signal)) kill(pid_, signal.si_signo);
+  if (needs_passing_on(signal, pid_)) kill(pid_, signal.si_signo);
   int status = 0;
   if (waitpid(pid_, &status, WNOHANG) != pid_) return;
   ending_.emplace();

@@ -25,8 +25,8 @@ constexpr auto kIdlePause = 10ms;
 constexpr auto kGraceForChildren = 1s;
 
 std::filesystem::path injected_library() {
-  const auto path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
-                    HINDSIGHT_INJECTED_LIBRARY;
+  auto path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
+              HINDSIGHT_INJECTED_LIBRARY;
   if (access(path.c_str(), R_OK) != 0)
     throw Error(path, "is missing. Keep the bin and lib folders of Hindsight side by side.");
   return path;

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import pty
 import resource
 import signal
 import stat
@@ -69,6 +70,19 @@ def test_signals_are_passed_on_and_finish_the_file(out, number):
         launcher.send_signal(number)
         assert launcher.wait(60) == -number
     assert facts(out)["ending"][0]["signal"] == [number]
+    assert len(events(out)) == 103 and gaps(out) == []
+
+
+@pytest.mark.parametrize("prefix", [[], ["setsid"]], ids=["same process group", "own process group"])
+def test_ctrl_c_at_a_terminal(out, prefix):
+    pid, terminal = pty.fork()
+    if pid == 0:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.execv(COLLECT, [COLLECT, "record", "-o", out, "--", *prefix, SCENARIOS, "wait", "0"])
+    with open(terminal, "r+b", buffering=0) as user:
+        assert user.readline() == b"ready\r\n"
+        user.write(b"\x03")
+        assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
     assert len(events(out)) == 103 and gaps(out) == []
 
 

@@ -95,6 +95,11 @@ def test_reset_and_fork_neither_lose_nor_repeat(out):
     assert Counter(event["name"] for event in events(out)) == {"k": 2, "many": 20_000} and gaps(out) == []
 
 
+def test_buffers_from_many_threads(out):
+    play(out, [line("kernel", name="k", start=1, end=2, repeat=1000, other_threads=39)])
+    assert len(events(out, "KERNEL")) == 40_000 and gaps(out) == []
+
+
 @pytest.mark.parametrize("last, env, status, words", [
     (line("kill"), {}, -signal.SIGKILL, "ended before CUPTI delivered"),
     (line("fail", message="out of luck"), {}, 0, "fatal error: out of luck"),

@@ -12,4 +12,4 @@ struct FakeTracer {
 };
 
 // Null while nothing traces.
-extern "C" const FakeTracer*& fake_tracer();
+const FakeTracer*& fake_tracer();

@@ -12,6 +12,7 @@
 #include <iostream>
 #include <set>
 #include <thread>
+#include <vector>
 
 #include "collector/clock.h"
 #include "collector/cupti_records.h"
@@ -41,8 +42,12 @@ template <class Record>
 void emit(const ScriptLine& line, const Record& record) {
   if (fake_tracer() == nullptr) return;
   const bool complete = line.text("start").empty() || !line.text("end").empty();
-  for (int64_t copy = 0, copies = std::max<int64_t>(line["repeat"], 1); copy < copies; ++copy)
-    fake_tracer()->emit(&record, sizeof record, complete);
+  const auto emit_copies = [&, copies = std::max<int64_t>(line["repeat"], 1)] {
+    for (int64_t copy = 0; copy < copies; ++copy) fake_tracer()->emit(&record, sizeof record, complete);
+  };
+  std::vector<std::jthread> others(line["other_threads"]);
+  for (std::jthread& thread : others) thread = std::jthread(emit_copies);
+  emit_copies();
 }
 
 template <class Record>
