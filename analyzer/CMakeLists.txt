@@ -3,6 +3,7 @@ add_library(hindsight_analyzer STATIC
   distribution.cpp
   duration_store.cpp
   environment.cpp
+  failed_calls.cpp
   filter.cpp
   gpu_activity.cpp
   inventory.cpp
@@ -17,6 +18,8 @@ add_library(hindsight_analyzer STATIC
   diff/comparison.cpp
   diff/diff.cpp
   diff/diff_document.cpp
+  diff/side.cpp
+  diff/verdict.cpp
   rules/coverage.cpp
   rules/ending.cpp
   rules/rules.cpp)

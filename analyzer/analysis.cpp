@@ -23,7 +23,8 @@ std::map<std::string, std::string> Analysis::environment() const {
     }
   }
   std::map<std::string, std::string> joined;
-  for (const auto& [key, distinct] : values) joined[key] = fmt::format("{}", fmt::join(distinct, " | "));
+  for (const auto& [key, distinct] : values)
+    joined[key] = fmt::format("{}", fmt::join(distinct, kValueSeparator));
   return joined;
 }
 
@@ -36,10 +37,12 @@ std::string Analysis::where(const Origin& origin) const {
 Analysis analyse(const Reader& read, std::vector<Sink*> others) {
   OriginSink origins(OriginSink::Depth::survey_events);
   GpuActivitySink gpus;
-  others.push_back(&gpus);
+  FailedCallSink failed_calls;
+  others.insert(others.end(), {&gpus, &failed_calls});
   Analysis analysis{.origins = read(origins, std::move(others))};
   analysis.runs = group_into_runs(analysis.origins);
   analysis.gpus = gpus.finish(analysis.origins);
+  analysis.failed_calls = failed_calls.finish();
   return analysis;
 }
 

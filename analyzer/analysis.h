@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/failed_calls.h"
 #include "analyzer/gpu_activity.h"
 #include "analyzer/origins.h"
 
@@ -15,11 +16,14 @@ namespace hindsight {
 // This is all that the analyzer knows of files and formats.
 using Reader = std::function<std::vector<Origin>(OriginSink& origins, std::vector<Sink*> others)>;
 
+inline constexpr std::string_view kValueSeparator = " | ";
+
 // What both `report` and `diff` start from.
 struct Analysis {
   std::vector<Origin> origins;
   std::vector<std::vector<size_t>> runs;
   std::vector<GpuActivity> gpus;
+  std::vector<FailedCalls> failed_calls;
 
   bool complete() const;
 

@@ -64,7 +64,13 @@ struct Table {
   // Hints for output that people read.
   bool prose = false;              // Rows are a tag and sentences, not figures.
   bool upright_if_single = false;  // A lone row reads better as a record.
-  std::string if_empty;            // Without this, a table with no rows is left out.
+  bool data_only = false;
+  std::string if_empty;  // Without this, a table with no rows is left out.
+
+  void limit_to(size_t count) {
+    notable_rows = count;
+    other_rows = "more";
+  }
 };
 
 // Named values. With an empty key they are at the top level of the document.
@@ -87,7 +93,9 @@ struct ColumnOf {
 template <class Row>
 Table table_of(std::string key, std::string title, const std::vector<Row>& rows,
                std::vector<ColumnOf<Row>> columns) {
-  Table table{.key = std::move(key), .title = std::move(title), .rows = rows.size()};
+  Table table{.rows = rows.size()};
+  table.key = std::move(key);
+  table.title = std::move(title);
   for (const ColumnOf<Row>& column : columns) table.headings.push_back(column.heading);
   table.at = [&rows, columns = std::move(columns)](size_t row, size_t column) {
     return columns[column].value(rows[row]);

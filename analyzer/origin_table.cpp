@@ -62,6 +62,8 @@ Table origin_table(const std::vector<Origin>& origins) {
         of_run([](const Run& run) { return text_or_unknown(run.id()); })},
        {{"started", "Started", Unit::text, medium}, start_of},
        {{"duration_ns", "Duration", Unit::nanoseconds}, length_of},
+       {{"activity_ns", "Active for", Unit::nanoseconds, low},
+        [](const Origin& it) { return it.activity.known() ? Cell(it.activity.length()) : Cell(); }},
        {{"events", "Events", Unit::count, high}, [](const Origin& it) { return it.event_count(); }},
        {{"ending", "Ending", Unit::text, high}, ending_of},
        {{"exit_status", "Exit status", Unit::identifier, data_only},
@@ -75,6 +77,7 @@ Table origin_table(const std::vector<Origin>& origins) {
        {{"recorder", "Recorded by", Unit::text, low},
         of_run([](const Run& run) { return text_or_unknown(run.recorder()); })}});
   table.upright_if_single = true;
+  table.limit_to(16);
   return table;
 }
 

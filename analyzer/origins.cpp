@@ -116,9 +116,8 @@ std::string ending_text(const hind::Ending& ending) {
 
 std::string gap_text(const hind::Gap& gap, const Origin& origin) {
   if (!gap.has_start_ns() || !gap.has_end_ns() || !origin.activity.known()) return gap.text();
-  const auto into_run = [&](int64_t time) {
-    return duration_text(static_cast<double>(__int128{time} - origin.activity.begin));
-  };
+  const int64_t run_start = std::min(origin.activity.begin, gap.start_ns());
+  const auto into_run = [&](int64_t time) { return duration_text(Interval{run_start, time}.length()); };
   return fmt::format("{} That affects {} to {} of the run.", gap.text(), into_run(gap.start_ns()),
                      into_run(gap.end_ns()));
 }

@@ -31,7 +31,7 @@ Table gpu_table(const Analysis& analysis) {
   const auto origin_of = [&](const Gpu& gpu) -> const Origin& { return analysis.origins[gpu.origin]; };
   const bool any_graphs = std::ranges::any_of(analysis.gpus, [](const Gpu& gpu) { return gpu.graphs > 0; });
   const Importance of_origin = analysis.origins.size() > 1 ? high : data_only;
-  return table_of<Gpu>(
+  Table table = table_of<Gpu>(
       "gpus", "GPUs", analysis.gpus,
       {{{"device", "GPU", Unit::identifier},
         [](const Gpu& gpu) { return gpu.ordinal == kMissing ? Cell() : Cell(gpu.ordinal); }},
@@ -54,6 +54,8 @@ Table gpu_table(const Analysis& analysis) {
        {{"memset_ns", "Memsets", Unit::nanoseconds, low}, [](const Gpu& gpu) { return gpu.memsets; }},
        {{"graph_ns", "Graphs", Unit::nanoseconds, any_graphs ? high : data_only},
         [](const Gpu& gpu) { return gpu.graphs; }}});
+  table.limit_to(16);
+  return table;
 }
 
 Table top_table(std::string_view key, std::string title, const Summary& summary, Grouping grouping) {

@@ -20,7 +20,7 @@ struct Shape {
   int64_t local_bytes = kMissing;
   int64_t bytes = kMissing;
 
-  auto operator<=>(const Shape&) const = default;
+  auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // Such as "128x2x1". Empty if it is not known.

@@ -70,7 +70,13 @@ int run_command_line(const std::vector<CommandEntry>& commands, int argc, char**
     if (app.get_subcommands().empty() && argc > 1) {
       throw Error("there is no command '" + std::string(argv[1]) + "'. See `hindsight --help`.");
     }
-    throw Error(std::string(error.what()) + ". See `hindsight " + argv[1] + " --help`.");
+    std::string usage = std::string("hindsight ") + argv[1];
+    for (const CLI::Option* option : app.get_subcommands().front()->get_options()) {
+      if (option->get_required())
+        usage += " " + option->get_name() + (option->get_positional() ? "" : " FILE");
+    }
+    throw Error(std::string(error.what()) + ". Usage: " + usage + ". See `hindsight " + argv[1] +
+                " --help`.");
   }
   if (!app.get_subcommands().empty()) return actions.at(app.get_subcommands().front())();
   std::cerr << app.help();

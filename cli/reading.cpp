@@ -18,12 +18,10 @@ void warn_of(const std::vector<std::string>& problems) {
 
 }  // namespace
 
-Inputs open_inputs(const std::vector<std::string>& paths) {
+Inputs open_inputs(std::vector<std::string> paths) {
+  std::ranges::replace(paths, std::string("-"), std::string("/dev/stdin"));
   Inputs inputs(paths);
-  std::vector<std::string> problems;
-  for (const std::string& path : inputs.passed_over())
-    problems.push_back(path + ": passed over, as it is empty or not a capture or trace.");
-  warn_of(problems);
+  warn_of(inputs.passed_over());
   return inputs;
 }
 
@@ -40,17 +38,22 @@ Reader reader_for(Inputs& inputs) {
   };
 }
 
+std::vector<std::string> loss_messages(const std::vector<Origin>& origins) {
+  std::vector<std::string> messages;
+  for (const Origin& origin : origins) {
+    for (const hind::Gap& gap : origin.facts.gap()) messages.push_back(origin.file + ": " + gap.text());
+    for (const hind::Note& note : origin.facts.note()) {
+      if (note.id() == "newer-data" || note.id() == "events-not-imported")
+        messages.push_back(origin.file + ": " + note.text());
+    }
+  }
+  return messages;
+}
+
 Reader warning_reader_for(Inputs& inputs) {
   return [read = reader_for(inputs)](OriginSink& origin_sink, std::vector<Sink*> sinks) {
     std::vector<Origin> origins = read(origin_sink, std::move(sinks));
-    std::vector<std::string> problems;
-    for (const Origin& origin : origins) {
-      for (const hind::Gap& gap : origin.facts.gap()) problems.push_back(origin.file + ": " + gap.text());
-      for (const hind::Note& note : origin.facts.note()) {
-        if (note.id() == "newer-data") problems.push_back(origin.file + ": " + note.text());
-      }
-    }
-    warn_of(problems);
+    warn_of(loss_messages(origins));
     return origins;
   };
 }

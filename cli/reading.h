@@ -5,13 +5,16 @@
 
 namespace hindsight {
 
-// Opens the paths, and says which files in a folder are being passed over.
-Inputs open_inputs(const std::vector<std::string>& paths);
+// Opens the paths, with "-" for standard input, and says which files in a folder are being passed over.
+Inputs open_inputs(std::vector<std::string> paths);
 
 // Reads with a progress bar. `inputs` must outlive the reader.
 Reader reader_for(Inputs& inputs);
 
-// The same, and warns of anything that was lost.
+// What was lost or skipped, each naming its file.
+std::vector<std::string> loss_messages(const std::vector<Origin>& origins);
+
+// Reads with a progress bar, and warns of anything that was lost.
 Reader warning_reader_for(Inputs& inputs);
 
 }  // namespace hindsight

@@ -1,11 +1,15 @@
 #include "converters/input_file.h"
 
 #include <fmt/format.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "formats/facts.h"
+#include "formats/hind/marker.h"
 #include "formats/hind/reader.h"
 
 namespace hindsight {
@@ -67,7 +71,31 @@ class FileSource final : public Source {
   std::unique_ptr<Source> source_;
 };
 
+class LostRecording final : public Source {
+ public:
+  std::optional<Task> next() override {
+    if (std::exchange(given_, true)) return std::nullopt;
+    return Task{0, [](Batch& batch) { add_gap(batch.facts, hind::Gap::CUT_SHORT, "The file is empty."); }};
+  }
+  double progress() const override { return 1; }
+
+ private:
+  bool given_ = false;
+};
+
+constexpr Importer kLostRecording{
+    "empty", nullptr, [](const File&, const std::string&, const Needs&) -> std::unique_ptr<Source> {
+      return std::make_unique<LostRecording>();
+    }};
+
 }  // namespace
+
+InputFile InputFile::lost_recording(std::string name) {
+  InputFile file;
+  file.name_ = std::move(name);
+  file.importer_ = &kLostRecording;
+  return file;
+}
 
 InputFile::InputFile(std::string name) : name_(std::move(name)) {
   const File file = File::open_for_reading(name_);
@@ -111,9 +139,29 @@ std::string InputFile::description() const {
   return text;
 }
 
+hind::Fingerprint InputFile::fingerprint() const {
+  constexpr size_t kBlockBytes = size_t{1} << 20;
+  const File file = File::open_for_reading(path(), name_);
+  std::vector<uint64_t> hashes((size_ + kBlockBytes - 1) / kBlockBytes);
+  tbb::parallel_for(size_t{0}, hashes.size(), [&](size_t block) {
+    thread_local std::string buffer(kBlockBytes, '\0');
+    hashes[block] = hash_bytes({buffer.data(), file.read_at(block * kBlockBytes, buffer)});
+  });
+  hind::Fingerprint fingerprint;
+  fingerprint.set_bytes(size_);
+  fingerprint.set_checksum(
+      hash_bytes({reinterpret_cast<const char*>(hashes.data()), hashes.size() * sizeof(uint64_t)}));
+  return fingerprint;
+}
+
+std::vector<hind::Fingerprint> InputFile::made_from() const {
+  const std::optional<PlacedMarker> opening = read_marker(File::open_for_reading(path(), name_), 0);
+  if (!opening) return {};
+  return {opening->marker.made_from().begin(), opening->marker.made_from().end()};
+}
+
 std::unique_ptr<Source> InputFile::open(const Needs& needs) const {
-  const std::string& path = pipe_copy_ ? pipe_copy_->path() : name_;
-  return std::make_unique<FileSource>(File::open_for_reading(path, name_), path, *importer_, needs);
+  return std::make_unique<FileSource>(File::open_for_reading(path(), name_), path(), *importer_, needs);
 }
 
 }  // namespace hindsight

@@ -23,15 +23,25 @@ class InputFile {
   // Throws ForeignFile, or Error if the file is unreadable.
   explicit InputFile(std::string name);
 
+  // An empty file that should have been a recording. It reads as a gap.
+  static InputFile lost_recording(std::string name);
+
   const std::string& name() const { return name_; }
   uint64_t size() const { return size_; }
 
   // Such as "PyTorch profiler trace, gzip".
   std::string description() const;
 
+  hind::Fingerprint fingerprint() const;
+
+  // The files that this one was converted from.
+  std::vector<hind::Fingerprint> made_from() const;
+
   std::unique_ptr<Source> open(const Needs& needs) const;
 
  private:
+  InputFile() = default;
+  const std::string& path() const { return pipe_copy_ ? pipe_copy_->path() : name_; }
   void recognise(const File& file);
 
   std::string name_;

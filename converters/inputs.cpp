@@ -74,30 +74,61 @@ class ChainedSource final : public Source {
 
 Inputs::Inputs(std::span<const std::string> paths) {
   std::set<fs::path> seen;
-  const auto add = [&](const std::string& path) {
+  const auto add = [&](InputFile file) {
     std::error_code unresolved;
-    const fs::path real = fs::canonical(path, unresolved);
-    if (seen.insert(unresolved ? fs::path(path) : real).second) files_.emplace_back(path);
+    const fs::path real = fs::canonical(file.name(), unresolved);
+    if (seen.insert(unresolved ? fs::path(file.name()) : real).second) files_.push_back(std::move(file));
   };
   for (const std::string& path : paths) {
-    std::error_code ignored;
-    if (!fs::is_directory(path, ignored)) {
-      add(path);
+    if (std::error_code ignored; !fs::is_directory(path, ignored)) {
+      add(InputFile(path));
       continue;
     }
-    const std::vector<std::string> found = files_below(path);
-    const size_t passed_over_before = passed_over_.size();
-    for (const std::string& file : found) {
-      try {
-        add(file);
-      } catch (const ForeignFile&) {
-        passed_over_.push_back(file);
-      }
-    }
-    if (passed_over_.size() - passed_over_before == found.size()) {
-      throw Error(path, "the folder holds no capture or trace that Hindsight reads. Check the path.");
+    for (InputFile& file : recordings_below(path)) add(std::move(file));
+  }
+}
+
+std::vector<InputFile> Inputs::recordings_below(const std::string& folder) {
+  std::vector<InputFile> files;
+  std::vector<std::string> others;
+  std::set<fs::path> extensions;
+  for (const std::string& path : files_below(folder)) {
+    try {
+      files.emplace_back(path);
+      extensions.insert(fs::path(path).extension());
+    } catch (const ForeignFile&) {
+      others.push_back(path);
     }
   }
+  if (files.empty())
+    throw Error(folder, "the folder holds no capture or trace that Hindsight reads. Check the path.");
+  drop_converted(files);
+  // An empty file has only its name to go by. One named like the recordings is what a dead rank leaves.
+  for (const std::string& path : others) {
+    if (fs::is_empty(path) && fs::path(path).has_extension() &&
+        extensions.contains(fs::path(path).extension())) {
+      files.push_back(InputFile::lost_recording(path));
+    } else {
+      passed_over_.push_back(path + ": passed over, as it is not a capture or trace.");
+    }
+  }
+  return files;
+}
+
+void Inputs::drop_converted(std::vector<InputFile>& files) {
+  std::map<uint64_t, std::map<uint64_t, std::string>> capture_by_size_and_checksum;
+  for (const InputFile& file : files) {
+    for (const hind::Fingerprint& source : file.made_from())
+      capture_by_size_and_checksum[source.bytes()][source.checksum()] = file.name();
+  }
+  std::erase_if(files, [&](const InputFile& file) {
+    const auto same_size = capture_by_size_and_checksum.find(file.size());
+    if (same_size == capture_by_size_and_checksum.end()) return false;
+    const auto capture = same_size->second.find(file.fingerprint().checksum());
+    if (capture == same_size->second.end()) return false;
+    passed_over_.push_back(file.name() + ": passed over, as " + capture->second + " was converted from it.");
+    return true;
+  });
 }
 
 void Inputs::read(std::span<Sink* const> sinks, const Progress& progress) {

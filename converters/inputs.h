@@ -17,7 +17,7 @@ class Inputs {
 
   const std::vector<InputFile>& files() const { return files_; }
 
-  // Files in the named folders that are in no known format.
+  // For each file in the named folders that is not read, a message that says why.
   const std::vector<std::string>& passed_over() const { return passed_over_; }
 
   // Origins are numbered from 0 across the files, the same way on every reading.
@@ -27,6 +27,9 @@ class Inputs {
   const std::vector<size_t>& file_of_origin() const { return file_of_origin_; }
 
  private:
+  std::vector<InputFile> recordings_below(const std::string& folder);
+  void drop_converted(std::vector<InputFile>& files);
+
   std::vector<InputFile> files_;
   std::vector<std::string> passed_over_;
   std::vector<size_t> file_of_origin_;

@@ -31,6 +31,8 @@ struct Importer {
   bool (*confirm)(const File& file) = nullptr;
 };
 
+class InputFile;
+
 class FileSink : public Sink {
  public:
   // Completes the file, and returns how many events it holds.
@@ -41,7 +43,7 @@ struct Exporter {
   std::string_view extension;  // Without the dot. It is also the format's name for --to.
 
   // `file` outlives the sink.
-  std::unique_ptr<FileSink> (*open)(File& file);
+  std::unique_ptr<FileSink> (*open)(File& file, std::span<const InputFile> inputs);
 };
 
 std::span<const Exporter> exporters();

@@ -92,6 +92,7 @@ void compare_matched(const Name& name, std::array<double, 2> weights, double noi
   WeightedRatio ratio;
   const Pair* heaviest = nullptr;
   Pair unmatched;
+  std::array<double, 2> matched_time{};
   for (const auto& [geometry, pair] : name.by_geometry) {
     const auto& [before, after] = pair;
     if (before.count == 0 || after.count == 0) {
@@ -101,6 +102,7 @@ void compare_matched(const Name& name, std::array<double, 2> weights, double noi
       }
       continue;
     }
+    for (const int side : {0, 1}) matched_time[side] += pair[side].total;
     const double count_before = before.count * weights[0];
     const double count_after = after.count * weights[1];
     change.effects.speed += (count_before + count_after) / 2 * (after.mean() - before.mean());
@@ -109,8 +111,11 @@ void compare_matched(const Name& name, std::array<double, 2> weights, double noi
     if (heaviest == nullptr || before.total + after.total > (*heaviest)[0].total + (*heaviest)[1].total)
       heaviest = &pair;
   }
-  if (heaviest == nullptr) {
+  // A few launches that happen to share a shape do not speak for the rest.
+  if (heaviest == nullptr || 2 * matched_time[0] < name.all[0].total ||
+      2 * matched_time[1] < name.all[1].total) {
     heaviest = &name.all;
+    ratio = {};
     ratio.add(name.all, 1);
   }
   change.ratio = ratio.ratio(noise_floor);
@@ -194,7 +199,10 @@ std::vector<Change> compare(WeightedSummary before, WeightedSummary after, doubl
   double whole = 0;
   for (const WeightedSummary& side : {before, after}) whole += side.summary.total * side.weight / 2;
   for (Change& change : changes) {
-    const bool changed = change.verdict == Verdict::regressed || change.verdict == Verdict::improved;
+    constexpr double kShareWorthADoubt = 0.01;
+    const bool changed = change.verdict == Verdict::inconclusive
+                             ? std::abs(change.effects.speed) > kShareWorthADoubt * whole
+                             : change.verdict != Verdict::equivalent;
     const bool only_count = change.causes == std::vector<std::string>{"count"};
     change.notable = changed || (only_count ? std::abs(change.effects.count) > noise_floor * whole
                                             : !change.causes.empty());

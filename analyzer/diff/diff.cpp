@@ -1,67 +1,14 @@
 #include "analyzer/diff/diff.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
-#include <set>
 
-#include "analyzer/stats.h"
-#include "analyzer/units.h"
+#include "analyzer/diff/side.h"
+#include "analyzer/diff/verdict.h"
 
 namespace hindsight {
 namespace {
 
 using Environment = std::map<std::string, std::string>;
-
-struct Side {
-  std::string label;
-  Analysis analysis;
-  Summary kernels;
-  Summary copies;
-  Summary api;
-  Summary ranges;
-
-  double per_run() const { return 1.0 / analysis.runs.size(); }
-  double gpus_per_run() const { return 1.0 * analysis.gpus.size() / analysis.runs.size(); }
-
-  double mean_per_gpu(int64_t GpuActivity::*time) const {
-    double sum = 0;
-    for (const GpuActivity& gpu : analysis.gpus) sum += gpu.*time;
-    return analysis.gpus.empty() ? 0 : sum / analysis.gpus.size();
-  }
-
-  Diff::Side headline() const {
-    __int128 total = 0;
-    for (const auto& run : analysis.runs) total += activity_length(analysis.origins, run);
-    const auto runs = static_cast<int64_t>(analysis.runs.size());
-    return {runs, static_cast<int64_t>(total / runs)};
-  }
-};
-
-Side read_side(std::string label, const Reader& read) {
-  SummarySink kernels(stats_table("kernels").kinds, {.by_shape = true});
-  SummarySink copies(stats_table("copies").kinds, {.by_shape = true});
-  SummarySink api(stats_table("api").kinds, {});
-  SummarySink ranges(stats_table("ranges").kinds, {.by_stem = true});
-  return {std::move(label), analyse(read, {&kernels, &copies, &api, &ranges}),
-          kernels.finish(), copies.finish(),
-          api.finish(),     ranges.finish()};
-}
-
-// The machine and software, and also what was run and by which recorder.
-Environment circumstances(const Analysis& analysis) {
-  std::map<std::string, std::set<std::string>> values;
-  for (const Origin& origin : analysis.origins) {
-    const hind::Run& run = origin.facts.run();
-    if (!run.host().empty()) values["host"].insert(run.host());
-    if (!run.command().empty()) values["command"].insert(command_text(run));
-    if (!run.recorder().empty()) values["recorder"].insert(run.recorder());
-    if (run.has_world_size()) values["world_size"].insert(std::to_string(run.world_size()));
-  }
-  Environment environment = analysis.environment();
-  for (const auto& [key, distinct] : values) environment[key] = fmt::format("{}", fmt::join(distinct, " | "));
-  return environment;
-}
 
 std::vector<Diff::Setting> environment_changes(const Environment& before, const Environment& after) {
   std::map<std::string, Diff::Setting> settings;
@@ -77,68 +24,13 @@ std::vector<Diff::Setting> environment_changes(const Environment& before, const 
   return changes;
 }
 
-std::vector<std::string> obstacles(const Side& before, const Side& after, const Diff& diff) {
-  std::vector<std::string> reasons;
-  for (const Side* side : {&before, &after}) {
-    const std::vector<Origin>& origins = side->analysis.origins;
-    if (const auto failed = std::ranges::find_if(origins, &Origin::ended_abnormally);
-        failed != origins.end()) {
-      reasons.push_back(fmt::format("The {} side did not end well: {} {}.", side->label, failed->file,
-                                    ending_text(failed->facts.ending())));
-    }
-    if (const auto lossy =
-            std::ranges::find_if(origins, [](const Origin& it) { return !it.facts.gap().empty(); });
-        lossy != origins.end()) {
-      reasons.push_back(fmt::format("The {} side lacks data: {}: {}", side->label, lossy->file,
-                                    lossy->facts.gap(0).text()));
-    }
-    if (side->headline().length == 0)
-      reasons.push_back(fmt::format("The {} side has no timed activity.", side->label));
-  }
-  for (const Diff::Setting& setting : diff.environment) {
-    if (!setting.before || !setting.after) continue;
-    if (setting.key == "gpu")
-      reasons.push_back(fmt::format("The GPUs differ: {} against {}.", *setting.before, *setting.after));
-    if (setting.key == "world_size")
-      reasons.push_back(fmt::format("The jobs have {} and {} ranks.", *setting.before, *setting.after));
-  }
-  if (before.gpus_per_run() != after.gpus_per_run()) {
-    reasons.push_back(fmt::format("The runs used different numbers of GPUs: {} against {}.",
-                                  count_text(before.gpus_per_run()), count_text(after.gpus_per_run())));
-  }
-  return reasons;
-}
-
-Effects sum_of(const std::vector<Change>& changes) {
-  Effects sum;
-  for (const Change& change : changes) sum += change.effects;
-  return sum;
-}
-
-// A recording that holds fewer repetitions is shorter without being faster.
-std::optional<std::string> unequal_work(const Diff& diff) {
-  const bool by_kernels = !diff.kernels.empty();
-  const std::vector<Change>& changes = by_kernels ? diff.kernels : diff.ranges;
-  double before = 0;
-  double after = 0;
-  for (const Change& change : changes) {
-    if (change.before) before += change.before->count * change.before->mean;
-    if (change.after) after += change.after->count * change.after->mean;
-  }
-  const double effect = sum_of(changes).count;
-  if (std::abs(effect) <= diff.noise_floor * (before + after) / 2) return std::nullopt;
-  return fmt::format(
-      "The runs did different amounts of work: the same {} ran {} often, which accounts for {} of their "
-      "time.",
-      by_kernels ? "kernels" : "ranges", effect > 0 ? "more" : "less", duration_text(std::abs(effect)));
-}
-
 std::vector<Diff::Cause> attribute(const Side& before, const Side& after, const Diff& diff) {
   const auto change_in = [&](int64_t GpuActivity::*time) {
     return after.mean_per_gpu(time) - before.mean_per_gpu(time);
   };
   using Gpu = GpuActivity;
-  const Effects kernels = sum_of(diff.kernels);
+  Effects kernels;
+  for (const Change& change : diff.kernels) kernels += change.effects;
   const double per_gpu = 1 / std::max(diff.gpus_per_run, 1.0);
   const double work = change_in(&Gpu::kernels) + change_in(&Gpu::copies) + change_in(&Gpu::memsets);
 
@@ -172,47 +64,37 @@ std::vector<Diff::Cause> attribute(const Side& before, const Side& after, const 
   return causes;
 }
 
-void judge(const Side& before, const Side& after, Diff& diff) {
-  if (diff.before.length > 0 && diff.after.length > 0) {
-    diff.ratio = Ratio::estimate(1.0 * diff.after.length / diff.before.length, diff.noise_floor);
-  }
-  diff.reasons = obstacles(before, after, diff);
-  if (!diff.reasons.empty()) {
-    diff.verdict = Verdict::not_comparable;
-  } else if (const std::optional<std::string> reason = unequal_work(diff)) {
-    diff.verdict = Verdict::inconclusive;
-    diff.reasons.push_back(*reason);
-  } else {
-    diff.verdict = diff.ratio->verdict(diff.noise_floor);
-  }
+Diff::Side headline_of(const Side& side) { return {std::ssize(side.analysis.runs), side.mean_length()}; }
 
-  for (const Side* side : {&before, &after}) {
-    const auto is_simulated = [](const Origin& origin) {
-      return std::ranges::any_of(origin.facts.note(),
-                                 [](const hind::Note& note) { return note.id() == "simulated"; });
-    };
-    if (std::ranges::any_of(side->analysis.origins, is_simulated))
-      diff.reasons.push_back("The " + side->label + " side is simulated data.");
+void list_runs(const Side& side, std::vector<Diff::Run>& runs) {
+  const std::vector<int64_t> lengths = side.run_lengths();
+  for (size_t at = 0; at < lengths.size(); ++at) {
+    const std::vector<size_t>& origins = side.analysis.runs[at];
+    runs.push_back(
+        {side.label, side.analysis.origins[origins.front()].file, std::ssize(origins), lengths[at]});
   }
 }
 
 }  // namespace
 
 Diff make_diff(const Reader& read_before, const Reader& read_after, double noise_floor) {
-  const Side before = read_side("before", read_before);
-  const Side after = read_side("after", read_after);
+  const Side before = Side::read("before", read_before);
+  const Side after = Side::read("after", read_after);
   const auto changes = [&](Summary Side::*summary) {
     return compare({before.*summary, before.per_run()}, {after.*summary, after.per_run()}, noise_floor);
   };
-  Diff diff{.before = before.headline(),
-            .after = after.headline(),
+  Diff diff{.before = headline_of(before),
+            .after = headline_of(after),
             .gpus_per_run = (before.gpus_per_run() + after.gpus_per_run()) / 2,
             .noise_floor = noise_floor,
-            .environment = environment_changes(circumstances(before.analysis), circumstances(after.analysis)),
+            .environment = environment_changes(before.circumstances(), after.circumstances()),
             .kernels = changes(&Side::kernels),
             .copies = changes(&Side::copies),
             .api = changes(&Side::api),
-            .ranges = changes(&Side::ranges)};
+            .ranges = changes(&Side::ranges),
+            .operators = changes(&Side::operators)};
+  list_runs(before, diff.runs);
+  list_runs(after, diff.runs);
   diff.causes = attribute(before, after, diff);
   judge(before, after, diff);
   return diff;

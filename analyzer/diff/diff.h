@@ -23,7 +23,14 @@ struct Diff {
     int64_t runs = 0;
     int64_t length = 0;  // From the first activity to the last, averaged over the runs.
   };
+  struct Run {
+    std::string side;
+    std::string first_file;
+    int64_t recordings = 0;
+    int64_t length = 0;
+  };
 
+  std::vector<Run> runs;
   Side before;
   Side after;
   double gpus_per_run = 0;
@@ -40,6 +47,7 @@ struct Diff {
   std::vector<Change> copies;
   std::vector<Change> api;
   std::vector<Change> ranges;
+  std::vector<Change> operators;
 };
 
 // Run-to-run noise is assumed to be `noise_floor` and is not measured, so the result is provisional.

@@ -119,8 +119,18 @@ Document diff_document(const Diff& diff) {
                         {{{"key", "Setting"}, [](const Setting& it) { return it.key; }},
                          {{"before", "Before"}, [](const Setting& it) { return cell(it.before); }},
                          {{"after", "After"}, [](const Setting& it) { return cell(it.after); }}});
-  environment.if_empty = "none recorded";
+  environment.if_empty = "none among the settings that were recorded";
+  using Run = Diff::Run;
+  Table runs = table_of<Run>(
+      "runs", "Runs", diff.runs,
+      {{{"side", "Side"}, [](const Run& it) { return it.side; }},
+       {{"file", "First file", Unit::path}, [](const Run& it) { return it.first_file; }},
+       {{"recordings", "Recordings", Unit::count, medium}, [](const Run& it) { return it.recordings; }},
+       {{"length_ns", "Whole run", Unit::nanoseconds}, [](const Run& it) { return it.length; }}});
+  runs.data_only = diff.runs.size() == 2;
+  runs.limit_to(20);
   return {headline(diff),
+          runs,
           environment,
           table_of<Cause>(
               "causes",
@@ -133,6 +143,7 @@ Document diff_document(const Diff& diff) {
           changes_table("kernels", "Kernels", Unit::symbol, diff.kernels),
           changes_table("copies", "Copies", Unit::text, diff.copies),
           changes_table("ranges", "Ranges", Unit::text, diff.ranges),
+          changes_table("operators", "Framework operators", Unit::text, diff.operators),
           changes_table("api", "API calls", Unit::text, diff.api)};
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "analyzer/distribution.h"
 #include "analyzer/rules/rules.h"
 #include "analyzer/units.h"
@@ -30,6 +32,36 @@ void lost_data(const Report& report, std::vector<Finding>& findings) {
   findings.push_back(std::move(finding));
 }
 
+void missing_ranks(const Report& report, std::vector<Finding>& findings) {
+  const Analysis& analysis = report.analysis;
+  Finding finding{"missing-ranks",
+                  hind::Note::INFO,
+                  "Not every rank of the job is here",
+                  {},
+                  "If the others were recorded too, give them all. A rank that left no file may have died."};
+  for (const std::vector<size_t>& run : analysis.runs) {
+    std::set<int64_t> ranks;
+    for (const size_t at : run) {
+      const hind::Facts& facts = analysis.origins[at].facts;
+      if (facts.run().has_rank()) ranks.insert(facts.run().rank());
+    }
+    const Origin& first = analysis.origins[run.front()];
+    const int64_t world_size = first.facts.run().world_size();
+    if (ranks.empty() || std::ssize(ranks) >= world_size) continue;
+    constexpr size_t kMostListed = 8;
+    std::vector<std::string> missing;
+    for (int64_t rank = 0; rank < world_size && missing.size() <= kMostListed; ++rank) {
+      if (!ranks.contains(rank))
+        missing.push_back(missing.size() < kMostListed ? std::to_string(rank) : "...");
+    }
+    finding.evidence.push_back(
+        fmt::format("{}{} of {} ranks; missing: {}",
+                    analysis.runs.size() > 1 ? "the run with " + first.file + " has " : "", ranks.size(),
+                    world_size, fmt::join(missing, ", ")));
+  }
+  if (!finding.evidence.empty()) findings.push_back(std::move(finding));
+}
+
 void recorder_notes(const Report& report, std::vector<Finding>& findings) {
   std::map<std::pair<std::string, std::string>, size_t> finding_with_text;
   for (const Origin& origin : report.analysis.origins) {
@@ -42,8 +74,8 @@ void recorder_notes(const Report& report, std::vector<Finding>& findings) {
 }
 
 void no_gpu_work(const Report& report, std::vector<Finding>& findings) {
-  const bool explained =
-      std::ranges::any_of(findings, [](const Finding& it) { return it.id == "no-gpu-data"; });
+  const bool explained = std::ranges::any_of(
+      findings, [](const Finding& it) { return it.id == "no-gpu-data" || it.id == "lost-data"; });
   if (!report.analysis.gpus.empty() || explained) return;
   findings.push_back({"no-gpu-work",
                       hind::Note::INFO,

@@ -67,6 +67,34 @@ void abnormal_ending(const Report& report, std::vector<Finding>& findings) {
   findings.push_back(std::move(finding));
 }
 
+void failed_calls(const Report& report, std::vector<Finding>& findings) {
+  const Analysis& analysis = report.analysis;
+  Finding fault{
+      "gpu-fault",
+      hind::Note::ERROR,
+      "",
+      {},
+      "A kernel's fault is reported by whichever call comes next, so look at the kernels before the first. "
+      "CUDA_LAUNCH_BLOCKING=1 makes the faulty launch itself fail."};
+  Finding other{"failed-calls",
+                hind::Note::INFO,
+                "Some CUDA calls returned an error",
+                {},
+                "Libraries probe with calls that may fail, so these matter only if the program misbehaved."};
+  for (const FailedCalls& calls : analysis.failed_calls) {
+    const Origin& origin = analysis.origins[calls.origin];
+    if (calls.fatal() && fault.title.empty()) fault.title = "CUDA failed with error " + calls.status_text();
+    (calls.fatal() ? fault : other)
+        .evidence.push_back(fmt::format(
+            "{}{} returned {}, {}{} into the run", analysis.where(origin), calls.name, calls.status_text(),
+            calls.count == 1 ? "" : counted(calls.count, "time") + ", first ",
+            duration_text(Interval{origin.activity.begin, calls.first_start}.length())));
+  }
+  for (Finding* finding : {&fault, &other}) {
+    if (!finding->evidence.empty()) findings.push_back(std::move(*finding));
+  }
+}
+
 void unfinished_work(const Report& report, std::vector<Finding>& findings) {
   if (report.unfinished.empty()) return;
   const Analysis& analysis = report.analysis;

@@ -13,10 +13,12 @@ std::span<const Rule> rules();
 
 // ending.cpp
 void abnormal_ending(const Report& report, std::vector<Finding>& findings);
+void failed_calls(const Report& report, std::vector<Finding>& findings);
 void unfinished_work(const Report& report, std::vector<Finding>& findings);
 
 // coverage.cpp
 void lost_data(const Report& report, std::vector<Finding>& findings);
+void missing_ranks(const Report& report, std::vector<Finding>& findings);
 void recorder_notes(const Report& report, std::vector<Finding>& findings);
 void no_gpu_work(const Report& report, std::vector<Finding>& findings);
 void opaque_graphs(const Report& report, std::vector<Finding>& findings);

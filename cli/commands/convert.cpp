@@ -59,7 +59,7 @@ int run(const Options& options) {
 
   // The final name appears only once the file is whole.
   TemporaryFile output(fs::absolute(options.output).parent_path(), options.output);
-  const std::unique_ptr<FileSink> sink = exporter.open(output.file());
+  const std::unique_ptr<FileSink> sink = exporter.open(output.file(), inputs.files());
   OriginSink origin_sink(OriginSink::Depth::facts_only);
   const std::vector<Origin> origins = warning_reader_for(inputs)(origin_sink, {sink.get()});
   const uint64_t events = sink->finish();

@@ -14,6 +14,7 @@ Table files_table(const std::vector<InputFile>& files) {
                            {{"bytes", "Size", Unit::bytes},
                             [](const InputFile& file) { return static_cast<int64_t>(file.size()); }}});
   table.upright_if_single = true;
+  table.limit_to(16);
   return table;
 }
 

@@ -53,17 +53,20 @@ int run(const Options& options) {
   pointers.reserve(tables.size());
   for (const StatsTable* table : tables)
     pointers.push_back(&sinks.emplace_back(table->kinds, grouping, filter));
-  OriginSink origins(OriginSink::Depth::facts_only);
-  warning_reader_for(inputs)(origins, pointers);
+  OriginSink origin_sink(OriginSink::Depth::facts_only);
+  const std::vector<std::string> losses = loss_messages(warning_reader_for(inputs)(origin_sink, pointers));
 
   std::deque<Summary> summaries;
   Document document;
   for (size_t at = 0; at < tables.size(); ++at) {
     Table table = summary_table(*tables[at], summaries.emplace_back(sinks[at].finish()), grouping);
-    table.notable_rows = kRowsOnScreen;
-    table.other_rows = "more";
+    table.limit_to(kRowsOnScreen);
     table.if_empty = filter.name || windowed || filter.restricts_tracks() ? "none match the filters" : "none";
     document.emplace_back(std::move(table));
+  }
+  // These formats travel without the warnings on standard error.
+  if (!losses.empty() && (options.output.format == "json" || options.output.format == "markdown")) {
+    document.emplace_back(Record{"", "Missing data", {{{"losses", ""}, losses}}});
   }
   print(document, options.output);
   return 0;

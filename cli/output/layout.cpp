@@ -143,7 +143,7 @@ Document visible_sections(const Document& document) {
   for (const Section& section : document) {
     const Table* table = std::get_if<Table>(&section);
     if (table != nullptr && !(table->upright_if_single && table->rows == 1)) {
-      if (table->rows > 0 || !table->if_empty.empty()) visible.push_back(section);
+      if (!table->data_only && (table->rows > 0 || !table->if_empty.empty())) visible.push_back(section);
       continue;
     }
     Record record = table != nullptr ? upright(*table) : std::get<Record>(section);

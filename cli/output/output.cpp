@@ -12,7 +12,7 @@ namespace hindsight {
 void declare_output_options(Command& command, OutputOptions& options) {
   command.choice("--format", options.format, {"text", "json", "csv", "markdown"},
                  "JSON and CSV have every row and column, with times in nanoseconds");
-  command.count("--top", options.top, "Show this many rows of each ranked table; 0 shows all");
+  command.count("--top", options.top, "Show this many rows of each long table; 0 shows all");
   command.flag("--wide", options.wide, "Show whole names and all columns, however wide");
 }
 
@@ -21,8 +21,7 @@ void print(Document document, const OutputOptions& options) {
   for (Section& section : document) {
     Table* table = std::get_if<Table>(&section);
     if (table == nullptr || table->other_rows.empty() || !options.top) continue;
-    table->notable_rows = *options.top == 0 ? table->rows : *options.top;
-    table->other_rows = "more";
+    table->limit_to(*options.top == 0 ? table->rows : *options.top);
     if (!for_people) table->rows = std::min(table->rows, table->notable_rows);
   }
 

@@ -81,7 +81,7 @@ class Shortener {
   }
 
   std::string shown(size_t row) const {
-    const std::string tag = tags_[row].empty() ? "" : " [" + cut_end(tags_[row], width_ / 3) + "]";
+    const std::string tag = tags_[row].empty() ? "" : " <" + cut_end(tags_[row], width_ / 3) + ">";
     const size_t room = width_ - std::min(width_of(tag), width_);
     return (unit_ == Unit::path ? cut_middle(bases_[row], room) : cut_end(bases_[row], room)) + tag;
   }

@@ -1,5 +1,6 @@
 #include "converters/exporters/capture.h"
 
+#include "converters/input_file.h"
 #include "formats/hind/writer.h"
 
 namespace hindsight {
@@ -9,7 +10,7 @@ namespace {
 // are gathered first.
 class CaptureSink final : public FileSink {
  public:
-  explicit CaptureSink(File& file) : writer_(file) {}
+  CaptureSink(File& file, std::span<const hind::Fingerprint> made_from) : writer_(file, made_from) {}
 
   Needs needs() const override { return Needs::everything(); }
 
@@ -46,6 +47,10 @@ class CaptureSink final : public FileSink {
 
 }  // namespace
 
-std::unique_ptr<FileSink> export_capture(File& file) { return std::make_unique<CaptureSink>(file); }
+std::unique_ptr<FileSink> export_capture(File& file, std::span<const InputFile> inputs) {
+  std::vector<hind::Fingerprint> made_from;
+  for (const InputFile& input : inputs) made_from.push_back(input.fingerprint());
+  return std::make_unique<CaptureSink>(file, made_from);
+}
 
 }  // namespace hindsight

@@ -4,6 +4,6 @@
 
 namespace hindsight {
 
-std::unique_ptr<FileSink> export_capture(File& file);
+std::unique_ptr<FileSink> export_capture(File& file, std::span<const InputFile> inputs);
 
 }  // namespace hindsight

@@ -20,8 +20,13 @@ hind::Marker marker_with_role(hind::Marker::Role role) {
 
 }  // namespace
 
-CaptureWriter::CaptureWriter(File& file) : file_(file), file_id_(random_id()) {
-  write_marker(marker_with_role(hind::Marker::OPENING));
+CaptureWriter::CaptureWriter(File& file, std::span<const hind::Fingerprint> made_from)
+    : file_(file), file_id_(random_id()) {
+  constexpr size_t kMostThatFitAMarker = 2500;
+  hind::Marker opening = marker_with_role(hind::Marker::OPENING);
+  opening.mutable_made_from()->Assign(made_from.begin(),
+                                      made_from.begin() + std::min(made_from.size(), kMostThatFitAMarker));
+  write_marker(std::move(opening));
 }
 
 void CaptureWriter::write(EncodedSegment segment) {

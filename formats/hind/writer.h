@@ -11,7 +11,7 @@ namespace hindsight {
 class CaptureWriter {
  public:
   // Writes the opening marker. The file must outlive the writer.
-  explicit CaptureWriter(File& file);
+  explicit CaptureWriter(File& file, std::span<const hind::Fingerprint> made_from = {});
 
   void write(const Batch& batch) { write(encode_segment(batch)); }
   void write(EncodedSegment segment);

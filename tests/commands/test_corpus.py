@@ -56,7 +56,7 @@ def test_other_tables_equal_plain_sql(path):
                          "LEFT JOIN StringIds ON id = textId WHERE eventType IN (59, 60) GROUP BY 1")
     assert sorted((row["name"], row["count"], row["total_ns"]) for row in found["ranges"]) == sorted(ranges)
 
-    calls = "SELECT count(*), sum(end - start) FROM CUPTI_ACTIVITY_KIND_RUNTIME"
+    calls = "SELECT count(*), sum(end - start) FROM CUPTI_ACTIVITY_KIND_RUNTIME WHERE eventClass < 2"
     assert [tuple(sum(row[key] for row in found["api"]) for key in FIGURES[:2])] == query(path, calls)
     copies = "SELECT count(*), sum(bytes) FROM CUPTI_ACTIVITY_KIND_MEMCPY GROUP BY copyKind, srcKind, dstKind"
     assert sorted((row["count"], row["bytes"]) for row in found["copies"]) == sorted(query(path, copies))

@@ -101,3 +101,37 @@ def test_folders_hold_runs_and_ranks_are_one_run(tmp_path):
     result = hindsight_json("diff", tmp_path / "before", tmp_path / "after")
     assert (result["runs_before"], result["runs_after"], result["verdict"]) == (3, 1, "equivalent")
     assert [(row["count_before"], row["count_after"]) for row in result["kernels"]] == [(80, 80)] * 2
+
+
+def test_start_up_does_not_hide_slower_gpu_work(diff):
+    start_up = [annotation("load", -10**10, 1000)]
+    result = diff(start_up + steps(BASE), start_up + steps([("gemm", 2_400_000, {}), BASE[1]]))
+    assert (result["verdict"], "busy time" in result["reasons"][0]) == ("inconclusive", True)
+
+
+def test_different_programs_are_not_equivalent(diff):
+    assert diff(steps(BASE), steps([(name + "2", *rest) for name, *rest in BASE]))["verdict"] == "inconclusive"
+    assert diff(steps(BASE), [annotation("idle", 0, 28_400_000)])["verdict"] == "not-comparable"
+
+
+def test_a_few_matching_shapes_do_not_speak_for_a_kernel(diff):
+    shared = [kernel("gemm", 0, 100_000, grid=1)]
+    result = diff(shared + steps([("gemm", 100_000, {"grid": 2})]), shared + steps([("gemm", 300_000, {"grid": 3})]))
+    assert result["kernels"]["gemm"]["verdict"] == "regressed"
+
+
+def test_runs_that_disagree_are_inconclusive(tmp_path):
+    for side, durations in (("before", [100, 100, 100]), ("after", [60, 60, 300])):
+        for run, duration in enumerate(durations):
+            write_trace(tmp_path / side / f"{run}.json", steps([("gemm", duration * 1000, {})]))
+    result = hindsight_json("diff", tmp_path / "before", tmp_path / "after")
+    assert (result["verdict"], len(result["runs"])) == ("inconclusive", 6)
+
+
+def test_a_run_that_left_an_empty_file_is_a_loss(tmp_path):
+    for side in ("before", "after"):
+        write_trace(tmp_path / side / "0.json", steps(BASE))
+        (tmp_path / side / "errors.log").touch()
+    assert hindsight_json("diff", tmp_path / "before", tmp_path / "after")["verdict"] == "equivalent"
+    (tmp_path / "after/1.json").touch()
+    assert hindsight_json("diff", tmp_path / "before", tmp_path / "after")["verdict"] == "not-comparable"

@@ -138,3 +138,21 @@ def test_bad_usage_says_what_to_do(trace, arguments, advice):
 @pytest.mark.parametrize("command", ["record", "report", "stats", "diff", "convert", "info"])
 def test_help_has_examples(command):
     assert f"  hindsight {command} " in hindsight(command, "--help").stdout
+
+
+def test_a_folder_counts_a_trace_and_its_conversion_once(capture, tmp_path):
+    assert hindsight_json("stats", "kernels", tmp_path)["kernels"][0]["count"] == 300
+    assert "was converted from it" in hindsight("stats", "kernels", tmp_path).stderr
+    (tmp_path / "a.json").write_text((tmp_path / "a.json").read_text().replace("node7", "node8"))
+    assert hindsight_json("stats", "kernels", tmp_path)["kernels"][0]["count"] == 600
+
+
+def test_losses_travel_with_the_figures(capture):
+    capture.write_bytes(capture.read_bytes()[:-5])
+    assert "cut short" in hindsight_json("stats", "api", capture)["losses"][0]
+    assert "cut short" in hindsight("stats", "api", capture, "--format", "markdown").stdout
+
+
+def test_missing_ranks_are_named(tmp_path):
+    [finding] = hindsight_json("report", write_trace(tmp_path / "1.json", [kernel("k", 0, 1)], rank=1))["findings"]
+    assert finding["evidence"] == ["1 of 2 ranks; missing: 0"]

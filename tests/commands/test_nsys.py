@@ -109,3 +109,32 @@ def test_nothing_is_written_beside_an_input_with_an_odd_name(tmp_path):
     before = (path.read_bytes(), tmp_path.stat().st_mtime_ns)
     assert hindsight_json("stats", "kernels", path)["kernels"][0]["count"] == 1
     assert (path.read_bytes(), tmp_path.stat().st_mtime_ns, os.listdir(tmp_path)) == (*before, [path.name])
+
+
+def calls_returning(path, *statuses):
+    return write_export(path, ["cudaStreamQuery"], CUPTI_ACTIVITY_KIND_RUNTIME=[
+        {"start": 1000 * n, "end": 1000 * n + 5, "nameId": 0, "returnValue": status, "eventClass": event_class}
+        for n, status in enumerate(statuses) for event_class in (0, 67)])
+
+
+def test_backtrace_rows_are_not_calls(tmp_path):
+    assert hindsight_json("stats", "api", calls_returning(tmp_path / "a", 0, 0))["api"][0]["count"] == 2
+
+
+def test_failed_calls_are_findings(tmp_path):
+    healthy, faulty = calls_returning(tmp_path / "a", 600, 0, 0, 0), calls_returning(tmp_path / "b", 1, 0, 700, 700)
+    assert [finding["id"] for finding in hindsight_json("report", healthy)["findings"]] == ["no-gpu-work"]
+    fault, other, _ = hindsight_json("report", faulty)["findings"]
+    assert (fault["severity"], other["severity"]) == ("error", "info")
+    assert fault["evidence"] == ["cudaStreamQuery returned 700 (illegal address), 2 times, first 2.00 us into the run"]
+    assert hindsight_json("diff", healthy, faulty)["verdict"] == "not-comparable"
+
+
+def test_the_profilers_own_warnings_are_kept(tmp_path):
+    path = write_export(tmp_path / "a", ["k"], DIAGNOSTIC_EVENT=[
+        {"severity": 1, "text": "Started."}, {"severity": 2, "text": "This driver is not supported."},
+        {"severity": 2, "text": "Not all CUDA events might have been collected."}])
+    report = hindsight_json("report", path)
+    assert not report["complete"]
+    assert [(f["id"], f["severity"]) for f in report["findings"]] == [
+        ("lost-data", "warning"), ("profiler-message", "warning")]

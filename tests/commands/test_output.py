@@ -31,7 +31,7 @@ def test_text_fits_the_width(trace, tmp_path, width):
 
 def test_text_shortens_names_and_picks_units(trace):
     text = hindsight("stats", "kernels", trace).stdout
-    assert "[Relu]" in text and "[Gelu]" in text and "1.23 ms" in text
+    assert "<Relu>" in text and "<Gelu>" in text and "1.23 ms" in text
     assert LONG.format("Relu") in hindsight("stats", "kernels", "--wide", trace).stdout
 
 

@@ -89,5 +89,5 @@ def test_inputs_add_up_and_each_file_counts_once(trace, tmp_path):
 
 
 def test_a_pipe_is_an_input(trace):
-    rows = hindsight_json("stats", "kernels", "/dev/stdin", input=trace.read_text())["kernels"]
+    rows = hindsight_json("stats", "kernels", "-", input=trace.read_text())["kernels"]
     assert len(rows) == 2

@@ -97,8 +97,8 @@ TEST(ShortNames, KeepWhatTellsKernelsApart) {
   };
   EXPECT_EQ(shorten_names({elementwise("Mul", 2), elementwise("Add", 2), elementwise("Add", 4), "f(int)"},
                           Unit::symbol, 40),
-            (Texts{"elementwise_kernel<Mul<float>>", "elementwise_kernel<Add<float>> [2]",
-                   "elementwise_kernel<Add<float>> [4]", "f(int)"}));
+            (Texts{"elementwise_kernel<Mul<float>>", "elementwise_kernel<Add<float>> <2>",
+                   "elementwise_kernel<Add<float>> <4>", "f(int)"}));
 }
 
 TEST(ShortNames, AlwaysFitAndStayValidText) {

@@ -182,13 +182,16 @@ RowVisitor transfers(const Reading& reading) {
 
 RowVisitor calls(const Reading& reading) {
   const int name = reading.selection.add("nameId");
+  const int event_class = reading.selection.add("eventClass");
   const int status = select(reading, hind::STATUS, "returnValue");
   return [=, &batch = reading.batch, common = CommonColumns(reading),
           names = Names(reading, api_name)](Row row) mutable {
+    // With backtraces on, a call has a second row of this class.
+    constexpr int64_t kBacktrace = 67;
+    if (row.integer(event_class) == kBacktrace) return;
     Event event = common(row);
     event.name = names(row.integer(name));
     event.status = row.integer(status);
-    // The eventClass column cannot tell the two apart when backtraces are on.
     const std::string_view text = batch.definitions.text[event.name];
     const bool is_driver = text.size() > 2 && text.starts_with("cu") && text[2] >= 'A' && text[2] <= 'Z';
     batch[is_driver ? hind::DRIVER_CALL : hind::RUNTIME_CALL].append(event);

@@ -20,7 +20,7 @@ using sqlite::Row;
 // Tables that describe the export or serve other tables, and hold no activity of their own.
 constexpr std::array kDescriptivePrefixes{
     "ENUM_",       "TARGET_INFO_", "META_DATA_",       "EXPORT_",       "ANALYSIS_", "StringIds",
-    "ThreadNames", "PROCESSES",    "UnwindMethodType", "NVTX_PAYLOAD_", "sqlite_"};
+    "ThreadNames", "PROCESSES",    "UnwindMethodType", "NVTX_PAYLOAD_", "sqlite_",   "DIAGNOSTIC_EVENT"};
 
 // The size that the header declares, which is more than the file has if it was cut short.
 uint64_t declared_size(const File& file) {

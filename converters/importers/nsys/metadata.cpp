@@ -109,6 +109,24 @@ void Metadata::read_run() {
   });
   read_system();
   read_command();
+  read_diagnostics();
+}
+
+void Metadata::read_diagnostics() {
+  constexpr int64_t kWarning = 2;
+  constexpr int64_t kError = 3;
+  scan("DIAGNOSTIC_EVENT", {"severity", "text"}, [&](Row row) {
+    if (row.integer(0) != kWarning && row.integer(0) != kError) return;
+    const std::string text = "Nsight Systems said: " + mask_secrets(row.text(1));
+    const auto says = [&](std::string_view words) { return text.find(words) != std::string::npos; };
+    if (says("Not all CUDA events")) {
+      add_gap(facts_, hind::Gap::DROPPED, text);
+    } else {
+      // Most of its warnings are about what it was not asked to trace.
+      const bool matters = row.integer(0) == kError || says("not supported") || says("Not all");
+      add_note(facts_, matters ? hind::Note::WARNING : hind::Note::INFO, "profiler-message", text);
+    }
+  });
 }
 
 void Metadata::read_system() {

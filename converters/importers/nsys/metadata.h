@@ -45,6 +45,7 @@ class Metadata {
             const sqlite::RowVisitor& visit, const std::string& condition = "1");
   void read_system();
   void read_command();
+  void read_diagnostics();
   void add_variables(std::string_view assignments);
 
   sqlite::Database& database_;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/sink.h"
+
+namespace hindsight {
+
+// Calls of one function that returned the same error.
+struct FailedCalls {
+  uint32_t origin = 0;
+  std::string name;
+  int64_t status = 0;
+  int64_t count = 0;
+  int64_t first_start = 0;
+
+  // Whether the error leaves the process unable to use the GPU.
+  bool fatal() const;
+
+  // Such as "700 (illegal address)".
+  std::string status_text() const;
+};
+
+class FailedCallSink final : public Sink {
+ public:
+  Needs needs() const override;
+  Commit consume(const Batch& batch) override;
+
+  // In the order of their first failure.
+  std::vector<FailedCalls> finish() const;
+
+ private:
+  using ByKey = std::map<std::tuple<uint32_t, std::string, int64_t>, FailedCalls>;
+  static void add(ByKey& into, const FailedCalls& calls);
+
+  ByKey calls_;
+};
+
+}  // namespace hindsight
