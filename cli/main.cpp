@@ -13,6 +13,8 @@ namespace {
 
 const std::vector<CommandEntry> kCommands{
     {"record", "Run a program and record what it does on the GPU", nullptr},
+    {"recover", "Append what a killed recording left in its spool", nullptr},
+    {"doctor", "Check whether this machine can record, and say what to fix", nullptr},
     {"report", "Say what happened in a run", declare_report},
     {"stats", "Summarise kernels, API calls, copies or ranges", declare_stats},
     {"diff", "Compare two runs", declare_diff},

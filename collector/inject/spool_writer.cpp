@@ -13,7 +13,7 @@
 #include <string>
 
 #include "collector/clock.h"
-#include "collector/job.h"
+#include "formats/job.h"
 
 namespace hindsight::inject {
 namespace {
@@ -36,7 +36,7 @@ spool::Layout* reserve_and_map(int descriptor) {
 }
 
 spool::Identity own_identity() {
-  const auto place = job_place();
+  const auto place = job_place(std::getenv);
   spool::Identity identity{spool::kMagic, now_ns(CLOCK_MONOTONIC), getpid(), getppid(),
                            place ? place->rank : -1};
   std::strncpy(identity.name.data(), program_invocation_short_name, identity.name.size() - 1);

@@ -10,8 +10,8 @@
 #include <random>
 #include <sstream>
 
-#include "collector/job.h"
 #include "formats/facts.h"
+#include "formats/job.h"
 #include "formats/privacy.h"
 
 namespace hindsight::launcher {
@@ -63,7 +63,7 @@ utsname system_names() {
 
 void describe_run(const std::vector<std::string>& command, hind::Run& run) {
   run.set_id(random_run_id());
-  if (const auto place = job_place()) {
+  if (const auto place = job_place(std::getenv)) {
     run.set_rank(place->rank);
     if (place->world_size) run.set_world_size(*place->world_size);
   }
