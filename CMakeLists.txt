@@ -1,17 +1,23 @@
 cmake_minimum_required(VERSION 3.22)
 project(Hindsight VERSION 0.1.0 LANGUAGES CXX)
 
+option(HINDSIGHT_TARGET_ONLY "Build only what a test machine needs" OFF)
+
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(CTest)
 
 add_subdirectory(formats)
-add_subdirectory(converters)
 add_subdirectory(collector)
 add_subdirectory(samples)
-add_subdirectory(bench/collector)
+if(HINDSIGHT_TARGET_ONLY)
+  return()
+endif()
+
+add_subdirectory(converters)
 add_subdirectory(analyzer)
 add_subdirectory(cli)
+add_subdirectory(bench/collector)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -25,4 +25,4 @@ add_executable(hindsight
   output/output.cpp)
 # Option parsing is not worth the time that it takes to optimise.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)
-target_link_libraries(hindsight PRIVATE hindsight_converters hindsight_output CLI11::CLI11 fmt::fmt)
+target_link_libraries(hindsight PRIVATE hindsight_converters hindsight_output hindsight::cli11 fmt::fmt)

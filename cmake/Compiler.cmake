@@ -27,3 +27,10 @@ find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
+
+# A test machine, or the program being recorded, may have an older C++ library than ours, or none.
+function(link_runtime_statically target)
+  if(NOT HINDSIGHT_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+  endif()
+endfunction()

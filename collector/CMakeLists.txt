@@ -17,10 +17,7 @@ set_target_properties(hindsight-inject PROPERTIES CXX_VISIBILITY_PRESET hidden L
 target_include_directories(hindsight-inject PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(hindsight-inject PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(hindsight-inject PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
-if(NOT HINDSIGHT_SANITIZE)
-  # The program may have loaded an older C++ library than ours.
-  target_link_options(hindsight-inject PRIVATE -static-libstdc++)
-endif()
+link_runtime_statically(hindsight-inject)
 
 add_executable(hindsight-collect
   launcher/capture_output.cpp
@@ -33,9 +30,10 @@ add_executable(hindsight-collect
   launcher/run_facts.cpp
   launcher/spool_folder.cpp
   launcher/spool_reader.cpp)
-target_link_libraries(hindsight-collect PRIVATE hindsight_formats CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(hindsight-collect PRIVATE hindsight_formats hindsight::cli11 ${CMAKE_DL_LIBS})
 target_compile_definitions(hindsight-collect PRIVATE
   HINDSIGHT_INJECTED_LIBRARY="$<TARGET_FILE_NAME:hindsight-inject>")
+link_runtime_statically(hindsight-collect)
 add_dependencies(hindsight-collect hindsight-inject)
 
 if(CUDAToolkit_FOUND AND CUPTI_INCLUDE_DIR)

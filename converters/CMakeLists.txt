@@ -11,6 +11,6 @@ add_library(hindsight_converters STATIC
   importers/nsys/metadata.cpp)
 target_link_libraries(hindsight_converters
   PUBLIC hindsight_pump
-  PRIVATE fmt::fmt PkgConfig::isal PkgConfig::zstd SQLite::SQLite3)
+  PRIVATE fmt::fmt PkgConfig::isal hindsight::zstd SQLite::SQLite3)
 
 add_subdirectory(importers/kineto)

@@ -2,7 +2,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(
   OUTPUT ${generated}/formats/capture.pb.cc ${generated}/formats/capture.pb.h
-  COMMAND protobuf::protoc --cpp_out=${generated} -I${PROJECT_SOURCE_DIR} formats/capture.proto
+  COMMAND ${PROTOC} --cpp_out=${generated} -I${PROJECT_SOURCE_DIR} formats/capture.proto
   DEPENDS capture.proto
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_source_files_properties(${generated}/formats/capture.pb.cc PROPERTIES COMPILE_OPTIONS -w)
@@ -25,9 +25,15 @@ add_library(hindsight_formats STATIC
   hind/segment_encoder.cpp
   hind/writer.cpp)
 target_include_directories(hindsight_formats PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(hindsight_formats SYSTEM PUBLIC ${generated} PRIVATE ${XXHASH_INCLUDE_DIR})
+target_include_directories(hindsight_formats SYSTEM PUBLIC ${generated})
 target_compile_definitions(hindsight_formats PUBLIC HINDSIGHT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hindsight_formats PUBLIC protobuf::libprotobuf-lite tsl::robin_map PRIVATE PkgConfig::zstd)
+target_link_libraries(hindsight_formats
+  PUBLIC hindsight::protobuf hindsight::robin_map
+  PRIVATE hindsight::xxhash hindsight::zstd)
+
+if(HINDSIGHT_TARGET_ONLY)
+  return()
+endif()
 
 # Runs a source into sinks on every core.
 add_library(hindsight_pump STATIC pump.cpp)

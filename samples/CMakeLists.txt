@@ -15,8 +15,9 @@ endif()
 
 add_executable(nvtx-pipeline nvtx/pipeline.cpp)
 target_link_libraries(nvtx-pipeline PRIVATE hindsight_nvtx)
+link_runtime_statically(nvtx-pipeline)
 
-if(NVTX_INCLUDE_DIR AND NOT HINDSIGHT_SANITIZE)
+if(NVTX_INCLUDE_DIR AND NOT HINDSIGHT_SANITIZE AND NOT HINDSIGHT_TARGET_ONLY)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
