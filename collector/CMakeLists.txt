@@ -27,6 +27,7 @@ add_executable(hindsight-collect
   launcher/nvtx_decoder.cpp
   launcher/process_decoder.cpp
   launcher/record.cpp
+  launcher/record_command.cpp
   launcher/run_facts.cpp
   launcher/spool_folder.cpp
   launcher/spool_reader.cpp)

@@ -108,7 +108,12 @@ class Tracing {
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                    const void* data) noexcept {
     if (tracing->forked()) return;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+        (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop)) {
+      if (static_cast<const CUpti_CallbackData*>(data)->callbackSite != CUPTI_API_ENTER) return;
+      const spool::Moment moment{now_ns(CLOCK_REALTIME), id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart};
+      tracing->process_.write(spool::RecordType::kProfiler, moment, {});
+    } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
       // cudaDeviceReset is about to discard the context, with its records.
       if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER) tracing->flush(0);
     } else if (domain == kStateDomain && id == kFatalError) {
@@ -142,6 +147,9 @@ class Tracing {
     cupti_.cuptiEnableDomain(1, subscriber, static_cast<CUpti_CallbackDomain>(kStateDomain));
     cupti_.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
                                CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
+    // cudaProfilerStart and cudaProfilerStop call these.
+    for (const auto id : {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop})
+      cupti_.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
 
   void set_attribute(CUpti_ActivityAttribute attribute) const {

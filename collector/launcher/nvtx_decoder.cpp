@@ -125,6 +125,25 @@ void NvtxDecoder::end_thread(int64_t tid) {
   }
 }
 
+template <class Visit>
+void NvtxDecoder::for_each_open(Visit visit) const {
+  for (const auto& [tid, stacks] : stacks_) {
+    for (const auto& [domain, stack] : stacks) {
+      for (size_t depth = 0; depth < stack.size; ++depth) visit(hind::RANGE, stack.slots[depth]);
+    }
+  }
+  for (const auto& [id, begun] : open_spans_) visit(hind::SPAN, begun);
+}
+
+std::vector<NvtxDecoder::OpenRange> NvtxDecoder::open_ranges() const {
+  std::vector<OpenRange> open;
+  for_each_open([&](Kind, const Begun& begun) {
+    open.push_back({begun.tid, timeline_.since_zero(begun.annotation.moment.time), begun.texts()[0]});
+  });
+  std::ranges::stable_sort(open, {}, &OpenRange::start);
+  return open;
+}
+
 void NvtxDecoder::finish() {
   while (!stacks_.empty()) end_thread(stacks_.begin()->first);
   for (const auto& [id, begun] : open_spans_) emit(hind::SPAN, begun, std::nullopt);

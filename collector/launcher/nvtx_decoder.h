@@ -19,6 +19,15 @@ class NvtxDecoder {
   // Call after each drain of the spool.
   void end_drain();
 
+  // The ranges and spans that have begun and not ended, oldest first. The names last until the next call
+  // of another method.
+  struct OpenRange {
+    int64_t tid;
+    int64_t start;  // On the capture's clock.
+    std::string_view name;
+  };
+  std::vector<OpenRange> open_ranges() const;
+
   // Adds whatever is still open as unfinished.
   void finish();
 
@@ -41,6 +50,8 @@ class NvtxDecoder {
   };
   using Stacks = std::unordered_map<uint32_t, Stack>;  // By domain.
 
+  template <class Visit>
+  void for_each_open(Visit visit) const;
   Stack& stack_of(int64_t tid, uint64_t key);
   void abandon_from(Stack& stack, uint64_t key);
   void push(const Record& record, int64_t tid);

@@ -64,6 +64,8 @@ bool ProcessDecoder::add(const Record& record, int64_t& tid) {
     case RecordType::kMark:
       nvtx_.add(record, tid);
       return true;
+    case RecordType::kProfiler:  // Read ahead of the events, by Triggers.
+      return true;
     case RecordType::kActivity:
       if (cupti_) cupti_->add(record);
       return cupti_ != nullptr;

@@ -20,6 +20,7 @@ enum class RecordType : uint8_t {
   kSpanStart,     // As kPush.
   kSpanEnd,       // Moment.
   kMark,          // As kPush.
+  kProfiler,      // Moment. The key is 1 for cudaProfilerStart and 0 for cudaProfilerStop.
   kActivity,      // StoredName. Texts: CUPTI's record, and its name if that is not stored.
   kSetting,       // Texts: key, value.
   kCuptiProblem,  // CuptiProblem. Text: the details.

@@ -36,6 +36,7 @@ struct State {
   bool system_thread_ids = false;
   bool wants_state = false;
   bool wants_reset = false;
+  std::set<CUpti_CallbackId> driver_callbacks;
 };
 
 State& state = *new State;
@@ -103,7 +104,16 @@ void reset_device() {
   state.full.clear();
 }
 
-constexpr FakeTracer kTracer{emit, [](size_t records) { state.dropped += records; }, fail, reset_device};
+void call_driver(CUpti_CallbackId function) {
+  if (!state.driver_callbacks.contains(function)) return;
+  for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+    const CUpti_CallbackData data{.callbackSite = site};
+    state.callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, function, &data);
+  }
+}
+
+constexpr FakeTracer kTracer{emit, [](size_t records) { state.dropped += records; }, fail, reset_device,
+                             call_driver};
 
 }  // namespace
 
@@ -119,8 +129,9 @@ CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle, CUpti_Cal
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle, CUpti_CallbackDomain,
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId cbid) {
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && enable != 0) state.driver_callbacks.insert(cbid);
   if (cbid == CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020) state.wants_reset = enable != 0;
   return CUPTI_SUCCESS;
 }

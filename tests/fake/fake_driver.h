@@ -9,6 +9,7 @@ struct FakeTracer {
   void (*drop)(size_t records);
   void (*fail)(const char* message);
   void (*reset_device)();
+  void (*call_driver)(CUpti_CallbackId function);
 };
 
 // Null while nothing traces.

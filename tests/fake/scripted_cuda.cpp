@@ -179,6 +179,8 @@ void play(const ScriptLine& line) {
   scripted_time = time_of(line, "at");
   if (verb == "push") nvtxRangePushA(line.text("name").c_str());
   if (verb == "pop") nvtxRangePop();
+  if (verb == "profiler_start") fake_tracer()->call_driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+  if (verb == "profiler_stop") fake_tracer()->call_driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
   scripted_time = 0;
   if (verb == "drop") fake_tracer()->drop(line["records"]);
   if (verb == "fail") fake_tracer()->fail(line.text("message").c_str());
