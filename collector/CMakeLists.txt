@@ -22,6 +22,7 @@ link_runtime_statically(hindsight-inject)
 add_executable(hindsight-collect
   launcher/capture_output.cpp
   launcher/child.cpp
+  launcher/cupti_search.cpp
   launcher/gpu_support.cpp
   launcher/main.cpp
   launcher/nvtx_decoder.cpp

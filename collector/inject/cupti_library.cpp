@@ -1,7 +1,6 @@
 #include "collector/inject/cupti_library.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <sstream>
 
@@ -30,14 +29,9 @@ void* open_cupti() {
   throw CuptiFailure(CuptiProblem::kNotFound, "no libcupti.so that suits the driver is in the usual places");
 }
 
-std::string path_of(void* handle) {
-  const link_map* map = nullptr;
-  return dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
-}
-
 }  // namespace
 
-CuptiLibrary::CuptiLibrary() : handle_(open_cupti()), path_(path_of(handle_)) {}
+CuptiLibrary::CuptiLibrary() : handle_(open_cupti()), path_(path_of_library(handle_)) {}
 
 void* CuptiLibrary::symbol(const char* name) const {
   if (void* address = dlsym(handle_, name)) return address;

@@ -2,13 +2,33 @@
 
 #include <dlfcn.h>
 
-#include <vector>
+#include <cstdio>
 
-#include "collector/cupti_sonames.h"
+#include "formats/facts.h"
 
 namespace hindsight::launcher {
+namespace {
 
 using spool::CuptiProblem;
+
+Explanation explain_silence(bool has_driver, bool cuda_started) {
+  if (cuda_started) {
+    return {"the program started CUDA, but CUPTI reported no kernel, copy or memset.",
+            "If it did use the GPU, turn off any profiler inside it, such as torch.profiler."};
+  }
+  if (!has_driver) {
+    return {"this machine has no NVIDIA driver (libcuda.so.1), so only NVTX was recorded.",
+            "Record on a machine with a GPU. In a container, pass the GPU through."};
+  }
+#ifdef HINDSIGHT_HAS_CUPTI
+  return {"the program never started CUDA.",
+          "If it should have, check that it sees a GPU and passes its environment on to its children."};
+#else
+  return explain(CuptiProblem::kNotBuilt, "");
+#endif
+}
+
+}  // namespace
 
 std::optional<int> cuda_driver_version() {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
@@ -17,24 +37,6 @@ std::optional<int> cuda_driver_version() {
   int version = 0;
   if (get_version == nullptr || get_version(&version) != 0) return std::nullopt;
   return version;
-}
-
-std::string cupti_candidates(std::optional<int> driver_version, const std::filesystem::path& own_libraries) {
-  // The empty folder leaves the search to the dynamic loader.
-  std::vector<std::filesystem::path> folders{own_libraries, ""};
-  for (const char* toolkit :
-       std::initializer_list<const char*>{std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
-                                          std::getenv("CONDA_PREFIX"), "/usr/local/cuda"}) {
-    if (toolkit == nullptr || *toolkit == '\0') continue;
-    for (const char* folder : {"lib64", "extras/CUPTI/lib64", "lib"})
-      folders.push_back(std::filesystem::path(toolkit) / folder);
-  }
-  std::string list;
-  for (const CuptiSoname& soname : kCuptiSonames) {
-    if (driver_version && *driver_version < soname.oldest_driver) continue;
-    for (const auto& folder : folders) list += (list.empty() ? "" : ":") + (folder / soname.name).string();
-  }
-  return list;
 }
 
 Explanation explain(CuptiProblem problem, std::string_view details) {
@@ -53,21 +55,16 @@ Explanation explain(CuptiProblem problem, std::string_view details) {
   }
 }
 
-Explanation explain_silence(bool has_driver, bool cuda_started) {
-  if (cuda_started) {
-    return {"the program started CUDA, but CUPTI reported no kernel, copy or memset.",
-            "If it did use the GPU, turn off any profiler inside it, such as torch.profiler."};
+void explain_missing_gpu_data(const GpuOutcome& gpu, bool has_driver, hind::Facts& facts) {
+  for (const auto& [pid, why] : gpu.untraced) {
+    add_gap(facts, hind::Gap::DROPPED, "A process used CUDA untraced: " + why.cause).set_pid(pid);
   }
-  if (!has_driver) {
-    return {"this machine has no NVIDIA driver (libcuda.so.1), so only NVTX was recorded.",
-            "Record on a machine with a GPU. In a container, pass the GPU through."};
-  }
-#ifdef HINDSIGHT_HAS_CUPTI
-  return {"the program never started CUDA.",
-          "If it should have, check that it sees a GPU and passes its environment on to its children."};
-#else
-  return explain(CuptiProblem::kNotBuilt, "");
-#endif
+  if (gpu.saw_work) return;
+  const Explanation why =
+      gpu.untraced.empty() ? explain_silence(has_driver, gpu.cuda_started) : gpu.untraced[0].second;
+  add_note(facts, has_driver || gpu.cuda_started ? hind::Note::ERROR : hind::Note::WARNING, "no-gpu-data",
+           "No GPU data: " + why.cause, why.advice);
+  std::fprintf(stderr, "hindsight: no GPU data: %s %s\n", why.cause.c_str(), why.advice.c_str());
 }
 
 }  // namespace hindsight::launcher

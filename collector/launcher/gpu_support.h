@@ -2,11 +2,12 @@
 
 // Whether this machine can trace a GPU, and what to tell the user when it did not.
 
-#include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "collector/spool/records.h"
+#include "formats/capture.pb.h"
 
 namespace hindsight::launcher {
 
@@ -18,12 +19,16 @@ struct Explanation {
 // The CUDA level of the installed driver, such as 13000. Asking does not start CUDA.
 std::optional<int> cuda_driver_version();
 
-// The places to try for a CUPTI that suits the driver, best first, separated by colons.
-std::string cupti_candidates(std::optional<int> driver_version, const std::filesystem::path& own_libraries);
-
 Explanation explain(spool::CuptiProblem problem, std::string_view details);
 
-// For a run with no GPU work in which CUPTI reported no problem.
-Explanation explain_silence(bool has_driver, bool cuda_started);
+// How GPU tracing went, over all processes.
+struct GpuOutcome {
+  bool cuda_started = false;
+  bool saw_work = false;
+  std::vector<std::pair<int64_t, Explanation>> untraced;  // By pid.
+};
+
+// Call when a program's run is over. If GPU data is missing, says why in the facts and on standard error.
+void explain_missing_gpu_data(const GpuOutcome& gpu, bool has_driver, hind::Facts& facts);
 
 }  // namespace hindsight::launcher

@@ -8,13 +8,6 @@
 
 namespace hindsight::launcher {
 
-// How GPU tracing went, over all processes.
-struct GpuOutcome {
-  bool cuda_started = false;
-  bool saw_work = false;
-  std::vector<std::pair<int64_t, Explanation>> untraced;  // By pid.
-};
-
 // Turns one spool into events, facts and gaps.
 class ProcessDecoder {
  public:

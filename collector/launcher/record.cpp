@@ -8,6 +8,7 @@
 #include "collector/clock.h"
 #include "collector/launcher/capture_output.h"
 #include "collector/launcher/child.h"
+#include "collector/launcher/cupti_search.h"
 #include "collector/launcher/run_facts.h"
 #include "collector/launcher/spool_folder.h"
 #include "collector/nvtx_abi.h"
@@ -83,8 +84,8 @@ class Recording {
     setenv("CUDA_INJECTION64_PATH", library.c_str(), 1);
     setenv(nvtx::kInjectionVariable, library.c_str(), 1);
     setenv(spool::kDirectoryVariable, spools_.path().c_str(), 1);
-    setenv(spool::kCuptiCandidatesVariable, cupti_candidates(driver_version_, library.parent_path()).c_str(),
-           1);
+    setenv(spool::kCuptiCandidatesVariable,
+           cupti_candidates(driver_version_, library.parent_path(), options_.command).c_str(), 1);
     setenv(spool::kGraphsVariable, options_.whole_graphs ? "whole" : "nodes", 1);
   }
 
@@ -110,24 +111,10 @@ class Recording {
     timeline_.flush();
   }
 
-  void explain_missing_gpu_data() {
-    const GpuOutcome& gpu = spools_.gpu_outcome();
-    for (const auto& [pid, why] : gpu.untraced) {
-      add_gap(facts(), hind::Gap::DROPPED, "A process used CUDA untraced: " + why.cause).set_pid(pid);
-    }
-    if (gpu.saw_work) return;
-    const Explanation why = gpu.untraced.empty()
-                                ? explain_silence(driver_version_.has_value(), gpu.cuda_started)
-                                : gpu.untraced[0].second;
-    add_note(facts(), gpu.untraced.empty() ? hind::Note::WARNING : hind::Note::ERROR, "no-gpu-data",
-             "No GPU data: " + why.cause, why.advice);
-    std::fprintf(stderr, "hindsight: no GPU data: %s %s\n", why.cause.c_str(), why.advice.c_str());
-  }
-
   void finish(const Child& child) {
     const int64_t end = now();
     spools_.finish();
-    explain_missing_gpu_data();
+    explain_missing_gpu_data(spools_.gpu_outcome(), driver_version_.has_value(), facts());
     facts().mutable_run()->set_end_ns(end);
     *facts().mutable_ending() = *child.ending();
     *add_process(child).mutable_ending() = *child.ending();
