@@ -7,12 +7,14 @@ add_library(hindsight_analyzer STATIC
   filter.cpp
   gpu_activity.cpp
   inventory.cpp
+  log_tail.cpp
   names.cpp
   origin_table.cpp
   origins.cpp
   report.cpp
   stats.cpp
   summary.cpp
+  telemetry.cpp
   unfinished.cpp
   units.cpp
   diff/comparison.cpp

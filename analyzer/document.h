@@ -27,7 +27,8 @@ enum class Unit {
   text,
   symbol,  // A C++ name, which can be shortened by its structure.
   path,
-  remarks,  // A list that a terminal shows beneath its row.
+  sentence,  // Text that is simply cut where it does not fit.
+  remarks,   // A list that a terminal shows beneath its row.
   cuda_version,
   identifier,
   count,

@@ -19,6 +19,10 @@ struct Filter {
 
   bool restricts_tracks() const { return !devices.empty() || !pids.empty(); }
 
+  bool accepts(uint32_t origin, int64_t start) const {
+    return origin >= windows.size() || (start >= windows[origin].begin && start < windows[origin].end);
+  }
+
   bool accepts(const Track& track) const {
     const auto among = [](const std::vector<int64_t>& ids, int64_t id) {
       return ids.empty() || std::ranges::find(ids, id) != ids.end();

@@ -45,15 +45,15 @@ int64_t clamped(__int128 value) {
 // What to add to each origin's times to put a run on one clock. Where some origin's clock is not
 // tied to Unix time, all are taken to have started together.
 std::vector<__int128> clock_offsets(const std::vector<Origin>& origins, const std::vector<size_t>& run,
-                                    Interval Origin::*interval) {
+                                    int64_t (*start_of)(const Origin&)) {
   const bool all_tied =
       std::ranges::all_of(run, [&](size_t at) { return origins[at].facts.run().has_time_zero_ns(); });
   std::vector<__int128> offsets;
   __int128 earliest = __int128{1} << 100;
   for (const size_t at : run) {
-    const Interval& times = origins[at].*interval;
-    offsets.push_back(all_tied ? origins[at].facts.run().time_zero_ns() : -__int128{times.begin});
-    if (times.known()) earliest = std::min(earliest, offsets.back() + times.begin);
+    const int64_t start = start_of(origins[at]);
+    offsets.push_back(all_tied ? origins[at].facts.run().time_zero_ns() : -__int128{start});
+    if (start != Interval().begin) earliest = std::min(earliest, offsets.back() + start);
   }
   for (__int128& offset : offsets) offset -= earliest;
   return offsets;
@@ -62,6 +62,11 @@ std::vector<__int128> clock_offsets(const std::vector<Origin>& origins, const st
 }  // namespace
 
 int64_t Origin::event_count() const { return std::accumulate(events.begin(), events.end(), int64_t{0}); }
+
+int64_t Origin::zero() const {
+  const int64_t first = activity.known() ? activity.begin : extent.begin;
+  return facts.run().has_start_ns() ? std::min(first, facts.run().start_ns()) : first;
+}
 
 bool Origin::ended_abnormally() const {
   return facts.ending().has_signal() || facts.ending().exit_status() != 0;
@@ -115,8 +120,8 @@ std::string ending_text(const hind::Ending& ending) {
 }
 
 std::string gap_text(const hind::Gap& gap, const Origin& origin) {
-  if (!gap.has_start_ns() || !gap.has_end_ns() || !origin.activity.known()) return gap.text();
-  const int64_t run_start = std::min(origin.activity.begin, gap.start_ns());
+  if (!gap.has_start_ns() || !gap.has_end_ns() || !origin.extent.known()) return gap.text();
+  const int64_t run_start = std::min(origin.zero(), gap.start_ns());
   const auto into_run = [&](int64_t time) { return duration_text(Interval{run_start, time}.length()); };
   return fmt::format("{} That affects {} to {} of the run.", gap.text(), into_run(gap.start_ns()),
                      into_run(gap.end_ns()));
@@ -162,7 +167,8 @@ std::vector<std::vector<size_t>> group_into_runs(const std::vector<Origin>& orig
 std::vector<Interval> windows_after_start(const std::vector<Origin>& origins, Interval offsets) {
   std::vector<Interval> windows(origins.size());
   for (const std::vector<size_t>& run : group_into_runs(origins)) {
-    const std::vector<__int128> shifts = clock_offsets(origins, run, &Origin::activity);
+    const std::vector<__int128> shifts =
+        clock_offsets(origins, run, [](const Origin& it) { return it.zero(); });
     for (size_t at = 0; at < run.size(); ++at) {
       windows[run[at]] = {clamped(offsets.begin - shifts[at]), clamped(offsets.end - shifts[at])};
     }
@@ -171,7 +177,8 @@ std::vector<Interval> windows_after_start(const std::vector<Origin>& origins, In
 }
 
 int64_t activity_length(const std::vector<Origin>& origins, const std::vector<size_t>& run) {
-  const std::vector<__int128> shifts = clock_offsets(origins, run, &Origin::activity);
+  const std::vector<__int128> shifts =
+      clock_offsets(origins, run, [](const Origin& it) { return it.activity.begin; });
   int64_t length = 0;
   for (size_t at = 0; at < run.size(); ++at) {
     const Interval& activity = origins[run[at]].activity;

@@ -21,6 +21,11 @@ struct Origin {
   Interval activity;  // The same for the program's own work, without counters, logs and overhead.
 
   int64_t event_count() const;
+
+  // Times shown to users count from here: the start of the recording, or else its first activity.
+  int64_t zero() const;
+  int64_t time_into_run(int64_t time) const { return Interval{zero(), time}.length(); }
+
   bool ended_abnormally() const;
   bool complete() const { return !ended_abnormally() && facts.gap().empty(); }
 
@@ -55,7 +60,7 @@ std::string command_text(const hind::Run& run);
 // Origins that share a run id, or are different ranks of one job, are one run. Gives each run's origins.
 std::vector<std::vector<size_t>> group_into_runs(const std::vector<Origin>& origins);
 
-// For each origin, the stretch of its own clock that lies `offsets` after its run's first activity.
+// For each origin, the stretch of its own clock that lies `offsets` after the start of its run.
 std::vector<Interval> windows_after_start(const std::vector<Origin>& origins, Interval offsets);
 
 // From a run's first activity to its last, across its origins.

@@ -58,6 +58,29 @@ Table gpu_table(const Analysis& analysis) {
   return table;
 }
 
+Table last_lines_table(const Report& report) {
+  const std::vector<Origin>& origins = report.analysis.origins;
+  Table table = table_of<LogLine>(
+      "last_lines", "Last log lines", report.last_lines,
+      {{{"file", "File", Unit::path, origins.size() > 1 ? essential : data_only},
+        [&](const LogLine& it) { return origins[it.origin].file; }},
+       {{"time_ns", "At", Unit::nanoseconds},
+        [&](const LogLine& it) { return origins[it.origin].time_into_run(it.time); }},
+       {{"source", "From", Unit::text, high}, [](const LogLine& it) { return text_or_unknown(it.source); }},
+       {{"text", "Line", Unit::sentence}, [](const LogLine& it) { return it.text; }}});
+  table.data_only = report.analysis.complete() &&
+                    (report.findings.empty() || report.findings.front().severity != hind::Note::ERROR);
+  table.limit_to(30);
+  return table;
+}
+
+Table brief_telemetry_table(const Report& report) {
+  Table table = telemetry_table(report.telemetry, report.analysis.origins);
+  table.notable_rows = kTopRows;
+  table.other_rows = "more in `hindsight stats telemetry`";
+  return table;
+}
+
 Table top_table(std::string_view key, std::string title, const Summary& summary, Grouping grouping) {
   Table table = summary_table(stats_table(key), summary, grouping);
   table.title = std::move(title);
@@ -72,8 +95,17 @@ Report make_report(const Reader& read) {
   SummarySink kernels(stats_table("kernels").kinds, {});
   SummarySink ranges(stats_table("ranges").kinds, kRangeGrouping);
   UnfinishedSink unfinished;
-  Report report{analyse(read, {&kernels, &ranges, &unfinished}), kernels.finish(), ranges.finish(),
-                unfinished.finish()};
+  TelemetrySink telemetry;
+  LogTailSink logs;
+  Report report{analyse(read, {&kernels, &ranges, &unfinished, &telemetry, &logs}), kernels.finish(),
+                ranges.finish(), unfinished.finish()};
+  report.telemetry = telemetry.finish(report.analysis.origins);
+  for (const std::vector<LogLine>& tail : logs.tails()) {
+    if (tail.empty() ||
+        (!report.analysis.complete() && report.analysis.origins[tail.front().origin].complete()))
+      continue;
+    report.last_lines.insert(report.last_lines.end(), tail.begin(), tail.end());
+  }
   for (const Rule rule : rules()) rule(report, report.findings);
   std::ranges::stable_sort(report.findings, std::greater(), &Finding::severity);
   return report;
@@ -84,10 +116,12 @@ Document report_document(const Report& report) {
   return {Record{.entries = {{{"complete", "Complete", Unit::text, data_only}, analysis.complete()}}},
           origin_table(analysis.origins),
           findings_table(report.findings),
+          last_lines_table(report),
           environment_record(analysis.environment()),
           gpu_table(analysis),
           top_table("kernels", "Top kernels", report.kernels, {}),
-          top_table("ranges", "Top ranges", report.ranges, kRangeGrouping)};
+          top_table("ranges", "Top ranges", report.ranges, kRangeGrouping),
+          brief_telemetry_table(report)};
 }
 
 }  // namespace hindsight

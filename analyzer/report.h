@@ -2,7 +2,9 @@
 
 #include "analyzer/analysis.h"
 #include "analyzer/document.h"
+#include "analyzer/log_tail.h"
 #include "analyzer/summary.h"
+#include "analyzer/telemetry.h"
 #include "analyzer/unfinished.h"
 
 namespace hindsight {
@@ -20,7 +22,9 @@ struct Report {
   Summary kernels;
   Summary ranges;
   std::vector<UnfinishedEvent> unfinished;
-  std::vector<Finding> findings;  // The most severe first.
+  std::vector<Series> telemetry;
+  std::vector<LogLine> last_lines;  // Of the recordings that went wrong, or if none did, of all.
+  std::vector<Finding> findings;    // The most severe first.
 };
 
 Report make_report(const Reader& read);

@@ -80,6 +80,7 @@ std::span<const StatsTable> stats_tables() {
       {"api", "API calls", {hind::RUNTIME_CALL, hind::DRIVER_CALL}},
       {"copies", "Copies", {hind::COPY}},
       {"memsets", "Memsets", {hind::MEMSET}},
+      {"allocations", "Allocations", {hind::ALLOCATION}},
       {"ranges", "Ranges", {hind::RANGE, hind::SPAN}},
       {"marks", "Marks", {hind::MARK}},
       {"operators", "Framework operators", {hind::OPERATOR}},
@@ -87,6 +88,7 @@ std::span<const StatsTable> stats_tables() {
       {"syncs", "Synchronisation", {hind::SYNC}},
       {"graphs", "Graph launches timed as a whole", {hind::GRAPH}},
       {"overhead", "Profiler and driver overhead", {hind::OVERHEAD}},
+      {"telemetry", "Telemetry", {hind::SAMPLE}},
   };
   return kTables;
 }
@@ -102,16 +104,18 @@ const StatsTable& stats_table(std::string_view key) {
 
 Table summary_table(const StatsTable& table, const Summary& summary, Grouping grouping) {
   const Kind kind = table.kinds.front();
-  const bool moves_bytes = kind == hind::COPY || kind == hind::MEMSET;
   Columns columns{{{"name", "Name", kind == hind::KERNEL ? Unit::symbol : Unit::text},
                    [](const Group& group) { return group.name; }}};
   const auto add = [&](const Columns& more) { columns.insert(columns.end(), more.begin(), more.end()); };
   if (grouping.by_shape && kind == hind::KERNEL) add(launch_columns());
-  if (grouping.by_shape && moves_bytes) {
+  if (grouping.by_shape && has_bytes(kind)) {
     add({{{"size_bytes", "Size", Unit::bytes}, [](const Group& group) { return known(group.shape.bytes); }}});
   }
-  add(timing_columns(summary));
-  if (moves_bytes) add(traffic_columns());
+  // Marks and allocations are moments, so they have a count and no times.
+  const bool moments = kind == hind::MARK || kind == hind::ALLOCATION;
+  const auto add_first_or_all = [&](const Columns& more) { add(moments ? Columns{more.front()} : more); };
+  add_first_or_all(timing_columns(summary));
+  if (has_bytes(kind)) add_first_or_all(traffic_columns());
   return table_of(std::string(table.key), std::string(table.title), summary.groups, std::move(columns));
 }
 

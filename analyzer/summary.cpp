@@ -13,8 +13,6 @@
 namespace hindsight {
 namespace {
 
-bool moves_bytes(Kind kind) { return kind == hind::COPY || kind == hind::MEMSET; }
-
 Shape shape_of(const Launch& launch, int64_t bytes) {
   return {{launch.grid_x, launch.grid_y, launch.grid_z},
           {launch.block_x, launch.block_y, launch.block_z},
@@ -78,11 +76,11 @@ class SummarySink::Worker {
     const std::span<const int64_t> durations = all_durations(table);
     uint64_t all_bits = 0;
     for (const int64_t duration : durations) all_bits |= duration;
-    for (size_t row = 0; row < table.rows && (all_bits > UINT32_MAX || moves_bytes(kind)); ++row) {
+    for (size_t row = 0; row < table.rows && (all_bits > UINT32_MAX || has_bytes(kind)); ++row) {
       const int64_t duration = durations[row];
       Id& label = labels_[row];
       if (label == set_aside) continue;
-      if (moves_bytes(kind) && duration >= 0 && table.bytes[row] >= 0) {
+      if (has_bytes(kind) && duration >= 0 && table.bytes[row] >= 0) {
         extras[group_of(label)].add({.bytes = table.bytes[row], .events_with_bytes = 1});
       }
       if (static_cast<uint64_t>(duration) <= UINT32_MAX) continue;
@@ -127,11 +125,9 @@ class SummarySink::Worker {
     std::vector<uint8_t> accepted(batch.definitions.tracks.size());
     for (Id id = 0; id < accepted.size(); ++id)
       accepted[id] = filter.accepts(batch.definitions.tracks[id]) ? 1 : 0;
-    const bool timed = batch.origin < filter.windows.size();
-    const Interval window = timed ? filter.windows[batch.origin] : Interval();
     for (size_t row = 0; row < table.rows; ++row) {
-      const bool outside = timed && (table.start[row] < window.begin || table.start[row] >= window.end);
-      if (outside || accepted[table.track[row]] == 0) labels_[row] = set_aside;
+      if (!filter.accepts(batch.origin, table.start[row]) || accepted[table.track[row]] == 0)
+        labels_[row] = set_aside;
     }
   }
 
@@ -155,7 +151,7 @@ Needs SummarySink::needs() const {
   Needs needs;
   for (const Kind kind : kinds_) {
     needs.add(kind, {hind::NAME, hind::DURATION});
-    if (moves_bytes(kind)) needs.add(kind, {hind::BYTES});
+    if (has_bytes(kind)) needs.add(kind, {hind::BYTES});
     if (grouping_.by_shape) needs.add(kind, {hind::LAUNCH});
     if (filter_.restricts_tracks()) needs.add(kind, {hind::TRACK});
     if (!filter_.windows.empty()) needs.add(kind, {hind::START});
@@ -225,8 +221,8 @@ Summary SummarySink::finish() {
   std::erase_if(summary.groups,
                 [](const Group& group) { return group.durations.count + group.untimed == 0; });
   std::ranges::sort(summary.groups, [](const Group& left, const Group& right) {
-    return std::tie(right.durations.total, left.name, left.shape) <
-           std::tie(left.durations.total, right.name, right.shape);
+    return std::tie(right.durations.total, right.bytes, left.name, left.shape) <
+           std::tie(left.durations.total, left.bytes, right.name, right.shape);
   });
   for (const Group& group : summary.groups)
     summary.total = saturating_sum(summary.total, group.durations.total);

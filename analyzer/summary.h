@@ -40,6 +40,10 @@ struct Summary {
   int64_t total = 0;
 };
 
+inline bool has_bytes(Kind kind) {
+  return kind == hind::COPY || kind == hind::MEMSET || kind == hind::ALLOCATION || kind == hind::RELEASE;
+}
+
 struct Grouping {
   bool by_shape = false;
   bool by_stem = false;

@@ -85,10 +85,10 @@ void failed_calls(const Report& report, std::vector<Finding>& findings) {
     const Origin& origin = analysis.origins[calls.origin];
     if (calls.fatal() && fault.title.empty()) fault.title = "CUDA failed with error " + calls.status_text();
     (calls.fatal() ? fault : other)
-        .evidence.push_back(fmt::format(
-            "{}{} returned {}, {}{} into the run", analysis.where(origin), calls.name, calls.status_text(),
-            calls.count == 1 ? "" : counted(calls.count, "time") + ", first ",
-            duration_text(Interval{origin.activity.begin, calls.first_start}.length())));
+        .evidence.push_back(fmt::format("{}{} returned {}, {}{} into the run", analysis.where(origin),
+                                        calls.name, calls.status_text(),
+                                        calls.count == 1 ? "" : counted(calls.count, "time") + ", first ",
+                                        duration_text(origin.time_into_run(calls.first_start))));
   }
   for (Finding* finding : {&fault, &other}) {
     if (!finding->evidence.empty()) findings.push_back(std::move(*finding));
@@ -110,10 +110,9 @@ void unfinished_work(const Report& report, std::vector<Finding>& findings) {
                   counted(count, "event") + " had not finished when the recording stopped"};
   for (const UnfinishedEvent& event : report.unfinished | std::views::reverse) {
     const Origin& origin = analysis.origins[event.origin];
-    finding.evidence.push_back(
-        fmt::format("{}{} \"{}\"{}, started {} into the run", analysis.where(origin), kind_name(event.kind),
-                    event.name, place_of(event.track, origin.facts),
-                    duration_text(Interval{origin.activity.begin, event.start}.length())));
+    finding.evidence.push_back(fmt::format(
+        "{}{} \"{}\"{}, started {} into the run", analysis.where(origin), kind_name(event.kind), event.name,
+        place_of(event.track, origin.facts), duration_text(origin.time_into_run(event.start))));
   }
   finding.advice =
       "The latest is listed first. Tables count these as unfinished and leave them out of the timings.";

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <map>
 #include <sstream>
 
+#include "analyzer/telemetry.h"
 #include "cli/commands/commands.h"
 #include "cli/output/output.h"
 #include "cli/quantities.h"
@@ -48,18 +50,28 @@ int run(const Options& options) {
     OriginSink survey(OriginSink::Depth::survey_events);
     filter.windows = windows_after_start(reader_for(inputs)(survey, {}), offsets);
   }
-  std::deque<SummarySink> sinks;
-  std::vector<Sink*> pointers;
-  pointers.reserve(tables.size());
-  for (const StatsTable* table : tables)
-    pointers.push_back(&sinks.emplace_back(table->kinds, grouping, filter));
+  TelemetrySink telemetry(filter);
+  std::map<const StatsTable*, SummarySink> summary_sinks;
+  std::vector<Sink*> sinks;
+  for (const StatsTable* table : tables) {
+    if (table->kinds.front() == hind::SAMPLE) {
+      sinks.push_back(&telemetry);
+    } else {
+      sinks.push_back(&summary_sinks.try_emplace(table, table->kinds, grouping, filter).first->second);
+    }
+  }
   OriginSink origin_sink(OriginSink::Depth::facts_only);
-  const std::vector<std::string> losses = loss_messages(warning_reader_for(inputs)(origin_sink, pointers));
+  const std::vector<Origin> origins = warning_reader_for(inputs)(origin_sink, sinks);
+  const std::vector<std::string> losses = loss_messages(origins);
+  const std::vector<Series> series = telemetry.finish(origins);
 
   std::deque<Summary> summaries;
   Document document;
-  for (size_t at = 0; at < tables.size(); ++at) {
-    Table table = summary_table(*tables[at], summaries.emplace_back(sinks[at].finish()), grouping);
+  for (const StatsTable* chosen : tables) {
+    const auto sink = summary_sinks.find(chosen);
+    Table table = sink == summary_sinks.end()
+                      ? telemetry_table(series, origins)
+                      : summary_table(*chosen, summaries.emplace_back(sink->second.finish()), grouping);
     table.limit_to(kRowsOnScreen);
     table.if_empty = filter.name || windowed || filter.restricts_tracks() ? "none match the filters" : "none";
     document.emplace_back(std::move(table));
@@ -84,7 +96,7 @@ Action declare_stats(Command& command) {
                  "Group by name; also by launch shape or copy size; or by name without serial numbers");
   command.text("--name", options->name, "PATTERN", "Only names that contain this text or regular expression");
   command.text("--time-range", options->time_range, "FROM:TO",
-               "Only events that start this long after the run's first activity");
+               "Only events that start this long into the run");
   command.ids("--device", options->filter.devices, "Only GPU work on these devices; host events are kept");
   command.ids("--process", options->filter.pids, "Only events of these process ids");
   declare_output_options(command, options->output);

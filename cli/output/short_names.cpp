@@ -77,7 +77,7 @@ class Shortener {
       tag_look_alikes(kSteps.size());
       tag_look_alikes(kStepsThatKeepNumbers);
     }
-    tag_look_alikes(0);
+    if (unit != Unit::sentence) tag_look_alikes(0);
   }
 
   std::string shown(size_t row) const {

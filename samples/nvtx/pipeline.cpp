@@ -2,6 +2,7 @@
 // trainer, which spends most of each step in "wait for batch".
 
 #include <nvtx3/nvToolsExt.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -56,12 +57,12 @@ double train(const Batch& batch, double estimate) {
 int main() {
   std::vector<std::promise<Batch>> batches(kSteps);
   const std::jthread loader([&] {
-    nvtxNameOsThreadA(gettid(), "loader");
+    nvtxNameOsThreadA(syscall(SYS_gettid), "loader");
     std::minstd_rand random;
     for (auto& batch : batches) batch.set_value(load(random));
   });
 
-  nvtxNameOsThreadA(gettid(), "trainer");
+  nvtxNameOsThreadA(syscall(SYS_gettid), "trainer");
   double estimate = 0;
   for (int step = 0; step < kSteps; ++step) {
     const Range stepping("step");

@@ -1,0 +1,107 @@
+#include "analyzer/telemetry.h"
+
+#include <fmt/format.h>
+
+#include "analyzer/units.h"
+
+namespace hindsight {
+namespace {
+
+void join_to_cuda(const Origin& origin, Series& series) {
+  const hind::Device* monitored = origin.device(series.pid, series.device);
+  if (monitored == nullptr || monitored->uuid().empty()) return;
+  series.uuid = monitored->uuid();
+  for (const hind::Device& device : origin.facts.device()) {
+    if (device.pid() == series.pid || device.uuid() != series.uuid) continue;
+    series.device = device.ordinal();
+    series.used_by_run = true;
+    return;
+  }
+}
+
+// A sample's name ends in its unit.
+std::string reading_text(std::string_view name, double value) {
+  if (name.ends_with("_bytes_per_s")) return bytes_text(value) + "/s";
+  if (name.ends_with("_bytes")) return bytes_text(value);
+  if (name.ends_with("_hz")) return fmt::format("{:.0f} MHz", value / 1e6);
+  if (name.ends_with("_ns")) return duration_text(value);
+  if (name.ends_with("_percent")) return fmt::format("{:.0f}%", value);
+  if (name.ends_with("_w")) return fmt::format("{:.0f} W", value);
+  if (name.ends_with("_c")) return fmt::format("{:.0f} C", value);
+  return fmt::format("{:.4g}", value);
+}
+
+}  // namespace
+
+void Series::add(const Series& other) {
+  samples += other.samples;
+  sum += other.sum;
+  min = std::min(min, other.min);
+  max = std::max(max, other.max);
+}
+
+Needs TelemetrySink::needs() const {
+  Needs needs;
+  needs.add(hind::SAMPLE, {hind::START, hind::TRACK, hind::NAME, hind::READING});
+  return needs;
+}
+
+Sink::Commit TelemetrySink::consume(const Batch& batch) {
+  const Events& table = batch[hind::SAMPLE];
+  std::map<std::pair<Id, Id>, Series> found;
+  for (size_t row = 0; row < table.rows; ++row) {
+    const double value = table.reading[row];
+    if (!std::isfinite(value) || !filter_.accepts(batch.origin, table.start[row])) continue;
+    found[{table.track[row], table.name[row]}].add({.samples = 1, .sum = value, .min = value, .max = value});
+  }
+  return [this, &batch, found = std::move(found)] {
+    for (const auto& [ids, series] : found) {
+      const Track track = batch.definitions.tracks[ids.first];
+      series_[{batch.origin, track.pid, track.device, std::string(batch.definitions.text[ids.second])}].add(
+          series);
+    }
+  };
+}
+
+std::vector<Series> TelemetrySink::finish(const std::vector<Origin>& origins) {
+  std::vector<Series> list;
+  for (auto& [key, series] : series_) {
+    std::tie(series.origin, series.pid, series.device, series.name) = key;
+    if (series.device != kMissing) join_to_cuda(origins[series.origin], series);
+    if (filter_.name && !filter_.name(series.name)) continue;
+    if (filter_.accepts({.pid = series.pid, .device = series.device})) list.push_back(std::move(series));
+  }
+  std::ranges::stable_sort(
+      list, {}, [](const Series& it) { return std::pair(!it.used_by_run, it.device == kMissing); });
+  return list;
+}
+
+Table telemetry_table(const std::vector<Series>& series, const std::vector<Origin>& origins) {
+  using enum Importance;
+  const bool any_used = std::ranges::any_of(series, &Series::used_by_run);
+  const auto gpu_text = [any_used](const Series& it) {
+    if (it.device == kMissing) return Cell();
+    return Cell(any_used && !it.used_by_run ? "other " + it.uuid.substr(0, 8) : std::to_string(it.device));
+  };
+  std::vector<ColumnOf<Series>> columns{
+      {{"name", "Name"}, [](const Series& it) { return it.name; }},
+      {{"file", "File", Unit::path, origins.size() > 1 ? high : data_only},
+       [&](const Series& it) { return origins[it.origin].file; }},
+      {{"", "GPU", Unit::identifier}, gpu_text},
+      {{"device", "", Unit::identifier, data_only},
+       [](const Series& it) { return it.device == kMissing ? Cell() : Cell(it.device); }},
+      {{"uuid", "", Unit::text, data_only}, [](const Series& it) { return text_or_unknown(it.uuid); }},
+      {{"used_by_run", "", Unit::text, data_only}, [](const Series& it) { return it.used_by_run; }},
+      {{"samples", "Samples", Unit::count, medium}, [](const Series& it) { return it.samples; }}};
+  const auto add = [&](const char* key, const char* label, double (*value)(const Series&)) {
+    columns.push_back({{key, "", Unit::count, data_only}, value});
+    columns.push_back({{"", label, Unit::identifier},
+                       [value](const Series& it) { return reading_text(it.name, value(it)); }});
+  };
+  add("min", "Min", [](const Series& it) { return it.min; });
+  add("mean", "Mean", [](const Series& it) { return it.sum / it.samples; });
+  add("max", "Max", [](const Series& it) { return it.max; });
+  return table_of("telemetry", "Telemetry", series, std::move(columns));
+}
+
+}  // namespace hindsight
