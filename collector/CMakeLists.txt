@@ -19,6 +19,8 @@ target_link_libraries(hindsight-inject PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
 target_link_options(hindsight-inject PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 link_runtime_statically(hindsight-inject)
 
+add_subdirectory(machine)
+
 add_executable(hindsight-collect
   launcher/capture_output.cpp
   launcher/child.cpp
@@ -32,7 +34,7 @@ add_executable(hindsight-collect
   launcher/run_facts.cpp
   launcher/spool_folder.cpp
   launcher/spool_reader.cpp)
-target_link_libraries(hindsight-collect PRIVATE hindsight_formats hindsight::cli11 ${CMAKE_DL_LIBS})
+target_link_libraries(hindsight-collect PRIVATE hindsight_machine hindsight::cli11 ${CMAKE_DL_LIBS})
 target_compile_definitions(hindsight-collect PRIVATE
   HINDSIGHT_INJECTED_LIBRARY="$<TARGET_FILE_NAME:hindsight-inject>")
 link_runtime_statically(hindsight-collect)

@@ -11,6 +11,7 @@
 #include "collector/launcher/cupti_search.h"
 #include "collector/launcher/run_facts.h"
 #include "collector/launcher/spool_folder.h"
+#include "collector/machine/monitor.h"
 #include "collector/nvtx_abi.h"
 #include "formats/facts.h"
 
@@ -45,7 +46,10 @@ class Recording {
  public:
   explicit Recording(const RecordOptions& options)
       : options_(options), output_(options.output, options.force) {
-    timeline_.write = [this](const Batch& batch) { output_.write(batch); };
+    timeline_.write = [this](const Batch& batch) {
+      monitor_.observe(batch);
+      output_.write(batch);
+    };
   }
 
   hind::Ending run() {
@@ -91,6 +95,7 @@ class Recording {
 
   void step(Child& child) {
     const bool busy = spools_.drain();
+    monitor_.poll();
     if (Clock::now() >= next_segment_) {
       next_segment_ = Clock::now() + kSegmentPeriod;
       spools_.tick();
@@ -114,6 +119,7 @@ class Recording {
   void finish(const Child& child) {
     const int64_t end = now();
     spools_.finish();
+    monitor_.finish();
     explain_missing_gpu_data(spools_.gpu_outcome(), driver_version_.has_value(), facts());
     facts().mutable_run()->set_end_ns(end);
     *facts().mutable_ending() = *child.ending();
@@ -128,6 +134,7 @@ class Recording {
   CaptureOutput output_;
   Timeline timeline_;
   SpoolFolder spools_{timeline_};
+  machine::Monitor monitor_{timeline_, options_.telemetry_period, options_.command.empty()};
   const std::optional<int> driver_version_ = cuda_driver_version();
   Clock::time_point next_segment_;
 };

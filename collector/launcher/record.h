@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ struct RecordOptions {
   std::string output;
   bool force = false;
   bool whole_graphs = false;
+  std::chrono::nanoseconds telemetry_period = std::chrono::seconds(1);  // Zero turns telemetry off.
 };
 
 // Runs the command to its end while writing the capture. Throws Error if it cannot begin.

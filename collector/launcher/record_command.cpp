@@ -12,6 +12,13 @@ Action declare_record(CLI::App& command) {
   command.add_flag("--force", options->force, "Replace the capture if it exists");
   command.add_flag("--whole-graphs", options->whole_graphs,
                    "Time each CUDA graph as a whole instead of node by node");
+  command
+      .add_option_function<int64_t>(
+          "--telemetry", [options](int64_t ms) { options->telemetry_period = std::chrono::milliseconds(ms); },
+          "How often to sample the GPUs and the host, or off (default 1s)")
+      ->transform(CLI::AsNumberWithUnit(std::map<std::string, int64_t>{{"ms", 1}, {"s", 1000}, {"m", 60'000}}))
+      ->transform([](const std::string& text) { return text == "off" ? "0s" : text; })
+      ->type_name("PERIOD");
   command.footer(
       "Put the program and its arguments after --. Exits with the program's own status.\n\n"
       "Examples:\n"

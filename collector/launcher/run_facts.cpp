@@ -5,11 +5,10 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 #include <memory>
 #include <random>
-#include <sstream>
 
+#include "collector/machine/host_description.h"
 #include "formats/facts.h"
 #include "formats/job.h"
 #include "formats/privacy.h"
@@ -31,26 +30,6 @@ std::string user_name() {
   }
   const char* name = std::getenv("USER");
   return name != nullptr ? name : std::to_string(getuid());
-}
-
-// The rest of the first line that starts with `key`, without separators and quotes.
-std::string value_in(const char* path, std::string_view key) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    if (!line.starts_with(key)) continue;
-    line.erase(0, line.find_first_not_of(" \t:=\"", key.size()));
-    return line.erase(line.find_last_not_of('"') + 1);
-  }
-  return {};
-}
-
-// The open and the proprietary kernel module word this line differently.
-std::string driver_version() {
-  std::istringstream words(value_in("/proc/driver/nvidia/version", "NVRM version"));
-  for (std::string word; words >> word;) {
-    if (word.find_first_not_of("0123456789.") == std::string::npos) return word;
-  }
-  return {};
 }
 
 utsname system_names() {
@@ -77,13 +56,7 @@ void describe_run(const std::vector<std::string>& command, hind::Run& run) {
 }
 
 void describe_machine(hind::Facts& facts) {
-  const utsname system = system_names();
-  add_setting(facts, "driver_version", driver_version());
-  add_setting(facts, "os", value_in("/etc/os-release", "PRETTY_NAME"));
-  add_setting(facts, "kernel", system.release);
-  add_setting(facts, "architecture", system.machine);
-  add_setting(facts, "cpu", value_in("/proc/cpuinfo", "model name"));
-  add_setting(facts, "cpu_cores", std::to_string(sysconf(_SC_NPROCESSORS_ONLN)));
+  machine::describe_host(facts);
   for (char** variable = environ; *variable != nullptr; ++variable) add_variable(facts, *variable);
 }
 

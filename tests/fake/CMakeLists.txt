@@ -9,6 +9,8 @@ target_link_libraries(nvtx-scenarios PRIVATE hindsight_nvtx)
 add_executable(nvtx-pipeline-stand-in ${PROJECT_SOURCE_DIR}/samples/nvtx/pipeline.cpp)
 target_link_libraries(nvtx-pipeline-stand-in PRIVATE hindsight_nvtx_stand_in)
 
+add_subdirectory(machine)
+
 if(NVTX_INCLUDE_DIR)
   add_executable(nvtx-features nvtx_features.cpp nvtx_abi_check.cpp)
   target_link_libraries(nvtx-features PRIVATE hindsight_nvtx)
