@@ -56,6 +56,8 @@ std::string memset_name(const Transfer& transfer) {
   return std::string("Memset (").append(name_at(kMemories, transfer.destination)).append(")");
 }
 
+std::string_view memory_name(int64_t memory) { return name_at(kMemories, memory); }
+
 Transfer transfer_named(std::string_view name) {
   if (name.starts_with("Memset")) return {.destination = value_named(kMemories, between(name, "(", ")"))};
   return {.direction = value_named(kDirections, between(name, "Memcpy ", " (")),

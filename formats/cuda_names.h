@@ -18,7 +18,10 @@ std::string copy_name(const Transfer& transfer);
 // Such as "Memset (Device)".
 std::string memset_name(const Transfer& transfer);
 
-// The transfer that either of those names describes.
+// Such as "Device". It names an allocation or a release.
+std::string_view memory_name(int64_t memory);
+
+// The transfer that the name of a copy or memset describes.
 Transfer transfer_named(std::string_view name);
 
 // The name for a CUpti_ActivitySynchronizationType.
