@@ -24,7 +24,9 @@ add_subdirectory(machine)
 add_executable(hindsight-collect
   launcher/capture_output.cpp
   launcher/child.cpp
+  launcher/cuda_libraries.cpp
   launcher/cupti_search.cpp
+  launcher/stall_watch.cpp
   launcher/gpu_support.cpp
   launcher/main.cpp
   launcher/nvtx_decoder.cpp
@@ -46,8 +48,17 @@ if(CUDAToolkit_FOUND AND CUPTI_INCLUDE_DIR)
   target_compile_definitions(hindsight_cupti_headers INTERFACE HINDSIGHT_HAS_CUPTI)
   target_link_libraries(hindsight-inject PRIVATE hindsight_cupti_headers)
   target_link_libraries(hindsight-collect PRIVATE hindsight_cupti_headers)
-  target_sources(hindsight-inject PRIVATE inject/cupti_buffers.cpp inject/cupti_library.cpp inject/cupti_tracing.cpp)
-  target_sources(hindsight-collect PRIVATE launcher/cupti_decoder.cpp launcher/cupti_descriptions.cpp)
+  target_sources(hindsight-inject PRIVATE
+    inject/cuda_libraries.cpp
+    inject/cuda_worker.cpp
+    inject/cupti_area.cpp
+    inject/cupti_buffers.cpp
+    inject/cupti_calls.cpp
+    inject/cupti_kinds.cpp
+    inject/cupti_library.cpp
+    inject/cupti_names.cpp
+    inject/cupti_tracing.cpp)
+  target_sources(hindsight-collect PRIVATE launcher/cupti_decoder.cpp launcher/cupti_descriptions.cpp launcher/cupti_held.cpp)
 else()
   message(STATUS "No CUDA Toolkit 12 or later with CUPTI: `hindsight record` will record NVTX only")
 endif()

@@ -44,6 +44,11 @@ std::string CuptiLibrary::describe(CUptiResult result) const {
   return text != nullptr ? text : "error " + std::to_string(result);
 }
 
+const char* CuptiLibrary::call_name(uint32_t kind, uint32_t id) const {
+  const char* name = nullptr;
+  return cuptiGetCallbackName(domain_of_calls(kind), id, &name) == CUPTI_SUCCESS ? name : nullptr;
+}
+
 // Wherever the parser looks for a second record in this buffer, it finds one.
 size_t CuptiLibrary::measure_record(CUpti_ActivityKind kind) const {
   alignas(spool::kWordBytes) std::array<CUpti_ActivityKind, 1024> kinds;

@@ -1,10 +1,15 @@
 #pragma once
 
 #include <cupti.h>
+#include <dlfcn.h>
 
 #include <string>
 
 namespace hindsight::inject {
+
+inline CUpti_CallbackDomain domain_of_calls(uint32_t kind) {
+  return kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
+}
 
 // The CUPTI in this process. It is never unloaded.
 class CuptiLibrary {
@@ -19,6 +24,15 @@ class CuptiLibrary {
   // The size of a kind's records, which follows the loaded library and not our headers. 0 if unknown.
   size_t measure_record(CUpti_ActivityKind kind) const;
 
+  // Null if there is no such call.
+  const char* call_name(uint32_t kind, uint32_t id) const;
+
+  // For what not every release has. Null if this one does not.
+  template <class Function>
+  Function* optional(const char* name) const {
+    return reinterpret_cast<Function*>(dlsym(handle_, name));
+  }
+
  private:
   void* symbol(const char* name) const;
 
@@ -28,7 +42,9 @@ class CuptiLibrary {
  public:
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name being declared.
 #define HINDSIGHT_CUPTI_CALL(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(symbol(#name))
+  HINDSIGHT_CUPTI_CALL(cuptiActivityConfigureUnifiedMemoryCounter);
   HINDSIGHT_CUPTI_CALL(cuptiActivityEnable);
+  HINDSIGHT_CUPTI_CALL(cuptiActivityEnableAndDump);
   HINDSIGHT_CUPTI_CALL(cuptiActivityFlushAll);
   HINDSIGHT_CUPTI_CALL(cuptiActivityGetNextRecord);
   HINDSIGHT_CUPTI_CALL(cuptiActivityGetNumDroppedRecords);

@@ -1,16 +1,18 @@
 #include "collector/inject/cupti_tracing.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <sys/syscall.h>
+#include <syslog.h>
 #include <unistd.h>
 
-#include <chrono>
-#include <condition_variable>
-#include <csignal>
+#include <utility>
 
 #include "collector/clock.h"
-#include "collector/inject/cupti_buffers.h"
+#include "collector/inject/cuda_libraries.h"
+#include "collector/inject/cuda_worker.h"
+#include "collector/inject/cupti_area.h"
+#include "collector/inject/cupti_calls.h"
+#include "collector/inject/cupti_kinds.h"
 
 namespace hindsight::inject {
 namespace {
@@ -18,14 +20,20 @@ namespace {
 using namespace std::chrono_literals;
 using spool::CuptiProblem;
 using spool::GpuState;
+using spool::RecordType;
+using Role = BlockingCalls::Role;
 
 constexpr auto kFlushPeriod = 250ms;
+constexpr auto kLookPeriod = 20ms;
 constexpr auto kLongestExitFlush = 5s;
+constexpr auto kLongestErrand = 1s;
+constexpr int kFlushesToSilence = 8;
 
 // These are in the headers only from CUDA 12.3. Older libraries refuse them, which does no harm.
 constexpr int kPerThreadBuffersAttribute = 9;
 constexpr int kStateDomain = 6;
 constexpr CUpti_CallbackId kFatalError = 1;
+constexpr CUpti_CallbackId kWarning = 3;
 struct StateData {
   CUptiResult result;
   const char* message;
@@ -36,27 +44,14 @@ static_assert(kStateDomain == CUPTI_CB_DOMAIN_STATE && kFatalError == CUPTI_CBID
 static_assert(offsetof(StateData, message) == offsetof(CUpti_StateData, notification.message));
 #endif
 
-struct WantedKind {
-  CUpti_ActivityKind kind;
-  const char* name;
-};
+// cuLogsRegisterCallback, which drivers have from CUDA 12.9. Level 0 is an error and 1 a warning.
+using LogCallback = void (*)(void* data, int level, char* message, size_t bytes);
+using RegisterLogCallback = CUresult(LogCallback callback, void* data, void** handle);
 
-std::vector<WantedKind> wanted_kinds() {
-  std::vector<WantedKind> kinds{{CUPTI_ACTIVITY_KIND_DEVICE, "devices"},
-                                {CUPTI_ACTIVITY_KIND_CONTEXT, "contexts"},
-                                {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"},
-                                {CUPTI_ACTIVITY_KIND_MEMCPY, "copies"},
-                                {CUPTI_ACTIVITY_KIND_MEMCPY2, "peer copies"},
-                                {CUPTI_ACTIVITY_KIND_MEMSET, "memsets"},
-                                {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls"},
-                                {CUPTI_ACTIVITY_KIND_DRIVER, "driver calls"},
-                                {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "synchronisation"},
-                                {CUPTI_ACTIVITY_KIND_OVERHEAD, "overhead"}};
-  const char* graphs = std::getenv(spool::kGraphsVariable);
-  if (graphs != nullptr && std::string_view(graphs) == "whole") {
-    kinds.push_back({CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "whole graphs"});
-  }
-  return kinds;
+template <class Function>
+Function* driver_function(const char* name) {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  return reinterpret_cast<Function*>(driver == nullptr ? nullptr : dlsym(driver, name));
 }
 
 class Tracing;
@@ -69,69 +64,120 @@ class Tracing {
   explicit Tracing(ProcessLog& process) : process_(process) {}
 
   void start() {
-    subscribe();
+    CUpti_SubscriberHandle subscriber = nullptr;
+    require(cupti_.cuptiSubscribe(&subscriber, on_callback, nullptr), "subscribing");
     set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER);
     set_attribute(static_cast<CUpti_ActivityAttribute>(kPerThreadBuffersAttribute));
     require(cupti_.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "choosing thread ids");
     align_clock();
-    const std::vector<WantedKind> kinds = wanted_kinds();
-    for (const WantedKind& wanted : kinds) buffers_.accept(wanted.kind);
+    kinds_.emplace(cupti_, process_, buffers_);
     require(cupti_.cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_filled), "registering buffers");
-    for (const auto& [kind, name] : kinds) {
-      const CUptiResult result = cupti_.cuptiActivityEnable(kind);
-      if (result != CUPTI_SUCCESS)
-        report(CuptiProblem::kKindRefused, name + (": " + cupti_.describe(result)));
-    }
+    kinds_->enable();
     uint32_t version = 0;
     if (cupti_.cuptiGetVersion(&version) == CUPTI_SUCCESS) set("cupti_version", std::to_string(version));
     set("cupti_path", cupti_.path());
 
+    flusher_.start("hindsight-flush", kFlushPeriod, [this] { flush_periodically(); });
+    flusher_.run([this] { buffers_.ignore_calls_of(syscall(SYS_gettid)); }, 0ms);
+    looker_.start("hindsight-look", kLookPeriod, [this] { look(); });
+    enable_callbacks(subscriber);
+    look();
     process_.spool.layout().gpu_state = GpuState::kTracing;
-    start_flushing();
-    std::atexit([] { tracing->finish(); });
+    std::atexit([] {
+      if (!in_forked_child()) tracing->finish();
+    });
   }
 
  private:
   static void CUPTIAPI on_buffer_wanted(uint8_t** buffer, size_t* bytes, size_t* most_records) noexcept {
-    *buffer = tracing->buffers_.lend();
+    *buffer = in_forked_child() ? static_cast<uint8_t*>(std::calloc(CuptiBuffers::kBufferBytes, 1))
+                                : tracing->buffers_.lend();
     *bytes = *buffer == nullptr ? 0 : CuptiBuffers::kBufferBytes;
     *most_records = 0;
   }
 
   static void CUPTIAPI on_buffer_filled(CUcontext context, uint32_t stream, uint8_t* buffer, size_t,
                                         size_t valid_bytes) noexcept {
-    if (tracing->forked()) return;
+    if (in_forked_child()) return;
     tracing->buffers_.take_back(buffer, valid_bytes);
     tracing->count_dropped(context, stream);
   }
 
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                    const void* data) noexcept {
-    if (tracing->forked()) return;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API &&
-        (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop)) {
-      if (static_cast<const CUpti_CallbackData*>(data)->callbackSite != CUPTI_API_ENTER) return;
-      const spool::Moment moment{now_ns(CLOCK_REALTIME), id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart};
-      tracing->process_.write(spool::RecordType::kProfiler, moment, {});
-    } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
-      // cudaDeviceReset is about to discard the context, with its records.
-      if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER) tracing->flush(0);
-    } else if (domain == kStateDomain && id == kFatalError) {
+    if (in_forked_child()) return;
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+      tracing->on_call(
+          domain == CUPTI_CB_DOMAIN_RUNTIME_API ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER,
+          id, *static_cast<const CUpti_CallbackData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      tracing->on_driver_ready(id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    } else if (domain == kStateDomain) {
       const auto& state = *static_cast<const StateData*>(data);
-      tracing->report(CuptiProblem::kFatal,
-                      state.message != nullptr ? state.message : tracing->cupti_.describe(state.result));
+      const std::string message =
+          state.message != nullptr ? state.message : tracing->cupti_.describe(state.result);
+      id == kFatalError ? tracing->report(CuptiProblem::kFatal, message)
+                        : tracing->log(id != kWarning, "CUPTI: " + message);
     }
   }
 
-  // A forked child inherits this object, but neither its thread nor its spool.
-  bool forked() const { return getpid() != pid_; }
+  static void on_log(void*, int level, char* message, size_t bytes) noexcept {
+    if (!in_forked_child() && message != nullptr)
+      tracing->log(level == 0, {message, strnlen(message, bytes)});
+  }
+
+  void on_call(uint32_t kind, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+    const bool entering = call.callbackSite == CUPTI_API_ENTER;
+    const Role role = calls_.role_of(kind, id);
+    if (role == Role::kUnwatched) {
+      const spool::Moment moment{now_ns(CLOCK_REALTIME), id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart};
+      if (entering) process_.write(RecordType::kProfiler, moment, {});
+    } else if (entering) {
+      const int64_t now = now_ns(CLOCK_REALTIME) - process_.spool.layout().cupti_clock_offset_ns;
+      if (!calls_.enter(kind, id, call.correlationId, now)) return;
+      // A program learns of a device fault in such a call, and may die at once.
+      look();
+      if (role == Role::kEndsContext && !exiting_) flush(0);
+    } else if (calls_.leave(kind, id)) {
+      if (role == Role::kWaits) ++area_.head.unanswered;
+      if (exiting_) flush_late_work();
+    }
+  }
+
+  // CUDA calls could deadlock inside a callback, so they are made on our thread. The program waits
+  // for them, so that its first managed memory and its first error are covered.
+  void on_driver_ready(bool has_context) {
+    if (has_context && had_context_.exchange(true)) return;
+    flusher_.run(
+        [this, has_context] {
+          if (!std::exchange(asked_driver_, true)) ask_driver();
+          kinds_->enable_migrations(has_context);
+          // CUPTI describes the devices as CUDA initialises, which had begun before we were loaded.
+          if (has_context) cupti_.cuptiActivityEnableAndDump(CUPTI_ACTIVITY_KIND_DEVICE);
+        },
+        kLongestErrand);
+  }
+
+  void ask_driver() {
+    int version = 0;
+    if (get_driver_version_ != nullptr && get_driver_version_(&version) == CUDA_SUCCESS)
+      set("cuda_driver_version", std::to_string(version));
+    void* handle = nullptr;
+    if (register_log_callback_ != nullptr && !skips(process_, "log"))
+      register_log_callback_(on_log, nullptr, &handle);
+  }
 
   void report(CuptiProblem problem, const std::string& details) {
-    process_.write(spool::RecordType::kCuptiProblem, problem, {details});
+    process_.write(RecordType::kCuptiProblem, problem, {details});
+  }
+
+  void log(bool is_error, std::string_view message) {
+    const uint64_t severity = is_error ? LOG_ERR : LOG_WARNING;
+    process_.write(RecordType::kCudaLog, spool::Moment{now_ns(CLOCK_REALTIME), severity}, {message});
   }
 
   void set(std::string_view key, const std::string& value) {
-    process_.write(spool::RecordType::kSetting, spool::NoBody{}, {key, value});
+    process_.write(RecordType::kSetting, spool::NoBody{}, {key, value});
   }
 
   void require(CUptiResult result, const std::string& step) const {
@@ -141,15 +187,14 @@ class Tracing {
                        cupti_.describe(result) + " from " + cupti_.path() + " on " + step);
   }
 
-  void subscribe() {
-    CUpti_SubscriberHandle subscriber = nullptr;
-    require(cupti_.cuptiSubscribe(&subscriber, on_callback, nullptr), "subscribing");
+  void enable_callbacks(CUpti_SubscriberHandle subscriber) {
     cupti_.cuptiEnableDomain(1, subscriber, static_cast<CUpti_CallbackDomain>(kStateDomain));
-    cupti_.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
-                               CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
+    for (const auto id : {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED})
+      cupti_.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
     // cudaProfilerStart and cudaProfilerStop call these.
     for (const auto id : {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop})
       cupti_.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    calls_.subscribe(subscriber, names_, !skips(process_, "waits"));
   }
 
   void set_attribute(CUpti_ActivityAttribute attribute) const {
@@ -167,6 +212,11 @@ class Tracing {
     if (std::abs(offset) > kSameClockNs) process_.spool.layout().cupti_clock_offset_ns = offset;
   }
 
+  void look() {
+    buffers_.look();
+    record_new_libraries(process_);
+  }
+
   void count_dropped(CUcontext context, uint32_t stream) {
     size_t dropped = 0;
     if (cupti_.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS) {
@@ -174,77 +224,83 @@ class Tracing {
     }
   }
 
-  bool flush(uint32_t flags) {
+  CUptiResult flush(uint32_t flags) {
     const CUptiResult result = cupti_.cuptiActivityFlushAll(flags);
     count_dropped(nullptr, 0);
-    return result == CUPTI_SUCCESS;
+    return result;
   }
 
-  // Not asked while CUDA initialises, which a CUDA call could re-enter. A runtime older than 12 is
-  // not asked at all, because it would start CUDA to answer.
-  void record_versions() {
-    for (const auto& [key, library, function] :
-         {std::array{"cuda_driver_version", "libcuda.so.1", "cuDriverGetVersion"},
-          {"cuda_runtime_version", "libcudart.so.12", "cudaRuntimeGetVersion"},
-          {"cuda_runtime_version", "libcudart.so.13", "cudaRuntimeGetVersion"}}) {
-      void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-      const auto get_version =
-          reinterpret_cast<int (*)(int*)>(handle == nullptr ? nullptr : dlsym(handle, function));
-      int version = 0;
-      if (get_version != nullptr && get_version(&version) == 0) set(key, std::to_string(version));
+  // Every wait leaves a record. If none reaches our buffers, CUPTI is writing to another client's.
+  bool waits_go_unanswered(uint32_t fewest) {
+    return area_.head.unanswered >= fewest && !buffers_.lent_from_heap();
+  }
+
+  void report_silence() {
+    if (!std::exchange(reported_silence_, true)) report(CuptiProblem::kSilent, "");
+  }
+
+  void flush_periodically() {
+    flush(0);
+    const uint32_t unanswered = area_.head.unanswered;
+    silent_flushes_ = waits_go_unanswered(std::max(last_unanswered_, 2U)) ? silent_flushes_ + 1 : 0;
+    last_unanswered_ = unanswered;
+    if (silent_flushes_ >= kFlushesToSilence) report_silence();
+  }
+
+  // Only this flush is forced: it gives up on the end time of whatever is still running.
+  void flush_at_exit() {
+    const uint32_t unanswered = area_.head.unanswered;
+    const CUptiResult result = flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (unanswered >= 2 && waits_go_unanswered(unanswered)) report_silence();
+    area_.head.unanswered = 0;
+    if (result == CUPTI_SUCCESS) {
+      process_.spool.layout().gpu_state = GpuState::kFlushed;
+    } else {
+      log(true, "CUPTI: the last flush failed with " + cupti_.describe(result));
     }
   }
 
-  // The thread takes none of the program's signals.
-  void start_flushing() {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread{};
-    const int error = pthread_create(
-        &thread, nullptr, [](void*) -> void* { return tracing->flush_until_exit(), nullptr; }, nullptr);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (error != 0) throw CuptiFailure(CuptiProblem::kRefused, "the flushing thread cannot be started");
-    pthread_detach(thread);
+  // Exit handlers that were registered before ours run after it, some after CUPTI's own. So CUPTI is
+  // called again only from inside its callback, which shows it to be alive, and only for GPU work.
+  // The launcher salvages the rest.
+  void flush_late_work() {
+    buffers_.look();
+    if (!buffers_.holds_gpu_work() || flusher_stuck_) return;
+    if (!flusher_.run([this] { flush(0); }, kLongestErrand)) flusher_stuck_ = true;
   }
 
-  bool exit_comes_within(std::chrono::milliseconds period) {
-    std::unique_lock lock(mutex_);
-    return changed_.wait_for(lock, period, [&] { return exiting_; });
-  }
-
-  // Only the last flush is forced: it gives up on the end time of whatever is still running.
-  void flush_until_exit() {
-    pthread_setname_np(pthread_self(), "hindsight");
-    buffers_.ignore_calls_of(syscall(SYS_gettid));
-    bool exiting = exit_comes_within(kFlushPeriod);
-    record_versions();
-    for (; !exiting; exiting = exit_comes_within(kFlushPeriod)) flush(0);
-    if (flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) process_.spool.layout().gpu_state = GpuState::kFlushed;
-    const std::lock_guard lock(mutex_);
-    finished_ = true;
-    changed_.notify_all();
-  }
-
-  // The flush runs on the other thread, so that a stuck driver cannot keep the program from exiting.
   void finish() {
-    if (forked()) return;
-    std::unique_lock lock(mutex_);
+    look();
+    flusher_.stop_periodic();
+    flusher_stuck_ = !flusher_.run([this] { flush_at_exit(); }, kLongestExitFlush);
     exiting_ = true;
-    changed_.notify_all();
-    changed_.wait_for(lock, kLongestExitFlush, [&] { return finished_; });
   }
 
   ProcessLog& process_;
-  const pid_t pid_ = getpid();
   const CuptiLibrary cupti_;
-  CuptiBuffers buffers_{cupti_, process_};
+  spool::GpuArea& area_ = create_gpu_area(process_, !skips(process_, "salvage"));
+  CuptiNames names_{process_.spool, area_.head};
+  CuptiBuffers buffers_{cupti_, process_, area_, names_};
+  BlockingCalls calls_{cupti_, area_.head};
+  std::optional<CuptiKinds> kinds_;  // Made after subscribing, before which CUPTI is not to be called.
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool exiting_ = false;
-  bool finished_ = false;
+  // Looked up now, because our thread must not wait for the loader's lock.
+  decltype(cuDriverGetVersion)* get_driver_version_ =
+      driver_function<decltype(cuDriverGetVersion)>("cuDriverGetVersion");
+  RegisterLogCallback* register_log_callback_ =
+      driver_function<RegisterLogCallback>("cuLogsRegisterCallback");
+
+  Worker flusher_;
+  Worker looker_;  // Apart from the flusher, which a hung driver can block.
+  std::atomic<bool> had_context_ = false;
+  std::atomic<bool> exiting_ = false;
+  std::atomic<bool> flusher_stuck_ = false;
+
+  // Only the flusher uses these.
+  bool asked_driver_ = false;
+  bool reported_silence_ = false;
+  int silent_flushes_ = 0;
+  uint32_t last_unanswered_ = 0;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ Loss loss_of(RecordType type) {
     case RecordType::kSpanStart:
     case RecordType::kMark:
     case RecordType::kActivity:
+    case RecordType::kCudaLog:
       return Loss::kEvent;
     case RecordType::kPop:
     case RecordType::kSpanEnd:

@@ -21,20 +21,6 @@ namespace {
 constexpr int64_t kLongestWaitNs = 1'000'000'000;
 constexpr useconds_t kRetryMicroseconds = 200;
 
-// Null, with errno set, on failure. Reserving the space now means that a full disk cannot raise
-// SIGBUS later.
-spool::Layout* reserve_and_map(int descriptor) {
-  rlimit limit{};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  // Going past the limit would kill the program with SIGXFSZ.
-  int error = limit.rlim_cur < sizeof(spool::Layout) ? EFBIG : EINTR;
-  while (error == EINTR) error = posix_fallocate(descriptor, 0, sizeof(spool::Layout));
-  errno = error;
-  if (error != 0 || flock(descriptor, LOCK_EX | LOCK_NB) != 0) return nullptr;
-  void* address = mmap(nullptr, sizeof(spool::Layout), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  return address == MAP_FAILED ? nullptr : static_cast<spool::Layout*>(address);
-}
-
 spool::Identity own_identity() {
   const auto place = job_place(std::getenv);
   spool::Identity identity{spool::kMagic, now_ns(CLOCK_MONOTONIC), getpid(), getppid(),
@@ -58,13 +44,26 @@ void report_failure(const std::string& stem, int error) {
 
 }  // namespace
 
+void* reserve_and_map(int descriptor, size_t bytes) {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  // Going past the limit would kill the program with SIGXFSZ.
+  int error = limit.rlim_cur < bytes ? EFBIG : EINTR;
+  while (error == EINTR) error = posix_fallocate(descriptor, 0, bytes);
+  errno = error;
+  if (error != 0 || flock(descriptor, LOCK_EX | LOCK_NB) != 0) return nullptr;
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  return address == MAP_FAILED ? nullptr : address;
+}
+
 spool::Layout* create_spool() {
   const char* directory = std::getenv(spool::kDirectoryVariable);
   if (directory == nullptr) return nullptr;
   const std::string stem = std::string(directory) + "/" + std::to_string(getpid()) + "-";
   std::string path = stem + std::to_string(now_ns(CLOCK_MONOTONIC)) + "-XXXXXX";
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);
-  spool::Layout* layout = descriptor < 0 ? nullptr : reserve_and_map(descriptor);
+  auto* layout = static_cast<spool::Layout*>(
+      descriptor < 0 ? nullptr : reserve_and_map(descriptor, sizeof(spool::Layout)));
   const int error = errno;
   if (descriptor >= 0) close(descriptor);
   if (layout == nullptr) {

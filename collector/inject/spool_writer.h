@@ -12,6 +12,10 @@ namespace hindsight::inject {
 // mapping holds a lock on the file until the process ends or calls exec. No descriptor stays open.
 spool::Layout* create_spool();
 
+// Null, with errno set, on failure. Reserving the space now means that a full disk cannot raise
+// SIGBUS later.
+void* reserve_and_map(int descriptor, size_t bytes);
+
 // The writing side of a spool. Any thread may use it.
 class SpoolWriter {
  public:

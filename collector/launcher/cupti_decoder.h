@@ -1,9 +1,23 @@
 #pragma once
 
+#include "collector/launcher/in_flight.h"
 #include "collector/launcher/spool_reader.h"
 #include "collector/launcher/timeline.h"
 
 namespace hindsight::launcher {
+
+// Counts of the kernels, copies, memsets and graphs that CUPTI has delivered.
+struct GpuProgress {
+  uint64_t finished = 0;
+  uint64_t abandoned = 0;  // With no end time.
+};
+
+// What CUPTI still held when a process ended.
+struct Salvage {
+  int64_t events = 0;
+  int64_t gpu_work = 0;
+  bool missed_waits = false;  // The process waited for the GPU, and CUPTI wrote nothing of it.
+};
 
 // Turns one process's CUPTI activity records into events and facts.
 class CuptiDecoder {
@@ -14,14 +28,30 @@ class CuptiDecoder {
 
   // Call a few times a second.
   virtual void tick() = 0;
+
+  // Adds what CUPTI never delivered. Call it once the process has ended, between the last record and
+  // `finish`.
+  virtual Salvage salvage() = 0;
   virtual void finish() = 0;
+
+  virtual GpuProgress progress() const = 0;
+  virtual InFlight in_flight() = 0;
+
+  // Whether kernels were launched without error, and none was reported.
+  virtual bool lacks_kernels() const = 0;
+  virtual bool saw_managed_memory() const = 0;
 
   // Whether there has been a kernel, copy, memset or graph.
   virtual bool saw_gpu_work() const = 0;
 };
 
-// Exists only in a build with CUPTI's headers.
+#ifdef HINDSIGHT_HAS_CUPTI
 std::unique_ptr<CuptiDecoder> make_cupti_decoder(Timeline& timeline, const SpoolReader& spool,
                                                  const Track& process);
+#else
+inline std::unique_ptr<CuptiDecoder> make_cupti_decoder(Timeline&, const SpoolReader&, const Track&) {
+  return nullptr;
+}
+#endif
 
 }  // namespace hindsight::launcher

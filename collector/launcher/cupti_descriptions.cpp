@@ -81,4 +81,37 @@ std::string_view overhead_name(uint32_t kind) {
   return kNames[kind >> 16 < kNames.size() ? kind >> 16 : 0];
 }
 
+std::string_view jit_name(const cupti::Jit& jit) {
+  static constexpr std::array<std::string_view, 4> kNames{"JIT", "JIT Cache Load", "JIT Cache Store",
+                                                          "JIT Compile"};
+  const uint32_t operation = jit.base.jitOperationType;
+  return kNames[operation < kNames.size() ? operation : 0];
+}
+
+std::optional<Transfer> transfer_of_migration(const cupti::Migration& migration) {
+  Transfer transfer{.source = hind::MANAGED, .destination = hind::MANAGED};
+  switch (uint32_t{migration.counterKind}) {
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD:
+      transfer.direction = hind::UNIFIED_HOST_TO_DEVICE;
+      break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH:
+      transfer.direction = hind::UNIFIED_DEVICE_TO_HOST;
+      break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD:
+      transfer.direction = hind::UNIFIED_DEVICE_TO_DEVICE;
+      break;
+    default:
+      return std::nullopt;
+  }
+  if (transfer.direction != hind::UNIFIED_HOST_TO_DEVICE) transfer.source_device = migration.srcId;
+  if (transfer.direction != hind::UNIFIED_DEVICE_TO_HOST) transfer.destination_device = migration.dstId;
+  return transfer;
+}
+
+std::string_view migration_cause(uint32_t flags) {
+  static constexpr std::array<std::string_view, 6> kCauses{"",         "user",     "coherence",
+                                                           "prefetch", "eviction", "access counters"};
+  return kCauses[flags < kCauses.size() ? flags : 0];
+}
+
 }  // namespace hindsight::launcher

@@ -11,8 +11,12 @@ namespace {
 
 using spool::CuptiProblem;
 
-Explanation explain_silence(bool has_driver, bool cuda_started) {
-  if (cuda_started) {
+Explanation explain_silence(bool has_driver, const GpuOutcome& gpu) {
+  if (gpu.died_tracing) {
+    return {"the program started CUDA, but ended before CUPTI had reported a kernel, copy or memset.",
+            "Its last CUDA calls and its output may show why."};
+  }
+  if (gpu.cuda_started) {
     return {"the program started CUDA, but CUPTI reported no kernel, copy or memset.",
             "If it did use the GPU, turn off any profiler inside it, such as torch.profiler."};
   }
@@ -49,22 +53,34 @@ Explanation explain(CuptiProblem problem, std::string_view details) {
       return {"CUPTI was not found" + detail, "Set HINDSIGHT_CUPTI to the path of libcupti.so."};
     case CuptiProblem::kRival:
       return {"another profiler or debugger holds CUPTI" + detail, "Run the program without it."};
+    case CuptiProblem::kSilent:
+      return {
+          "CUPTI went silent while the program still used the GPU. A profiler inside the program, such as "
+          "torch.profiler, has probably taken its records.",
+          "Turn that profiler off while recording."};
     default:
       return {"CUPTI failed" + detail,
               "Set HINDSIGHT_CUPTI to a libcupti.so that suits the driver and the GPU."};
   }
 }
 
+Explanation explain_missing_kernels() {
+  return {"the program launched kernels, but CUPTI reported none.",
+          "This CUPTI may be too old for the GPU, or faulty like that of CUDA 12.4 Update 1. Set "
+          "HINDSIGHT_CUPTI to another."};
+}
+
 void explain_missing_gpu_data(const GpuOutcome& gpu, bool has_driver, hind::Facts& facts) {
   for (const auto& [pid, why] : gpu.untraced) {
     add_gap(facts, hind::Gap::DROPPED, "A process used CUDA untraced: " + why.cause).set_pid(pid);
   }
-  if (gpu.saw_work) return;
-  const Explanation why =
-      gpu.untraced.empty() ? explain_silence(has_driver, gpu.cuda_started) : gpu.untraced[0].second;
+  if (gpu.saw_work && gpu.untraced.empty()) return;
+  const Explanation why = gpu.untraced.empty() ? explain_silence(has_driver, gpu) : gpu.untraced[0].second;
+  const std::string text = (gpu.saw_work ? "GPU data is missing: " : "No GPU data: ") + why.cause;
   add_note(facts, has_driver || gpu.cuda_started ? hind::Note::ERROR : hind::Note::WARNING, "no-gpu-data",
-           "No GPU data: " + why.cause, why.advice);
-  std::fprintf(stderr, "hindsight: no GPU data: %s %s\n", why.cause.c_str(), why.advice.c_str());
+           text, why.advice);
+  std::fprintf(stderr, "hindsight: %s: %s %s\n", gpu.saw_work ? "GPU data is missing" : "no GPU data",
+               why.cause.c_str(), why.advice.c_str());
 }
 
 }  // namespace hindsight::launcher

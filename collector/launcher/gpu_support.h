@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/launcher/cuda_libraries.h"
 #include "collector/spool/records.h"
 #include "formats/capture.pb.h"
 
@@ -21,11 +22,15 @@ std::optional<int> cuda_driver_version();
 
 Explanation explain(spool::CuptiProblem problem, std::string_view details);
 
+Explanation explain_missing_kernels();
+
 // How GPU tracing went, over all processes.
 struct GpuOutcome {
   bool cuda_started = false;
   bool saw_work = false;
+  bool died_tracing = false;
   std::vector<std::pair<int64_t, Explanation>> untraced;  // By pid.
+  CudaLibraries libraries;
 };
 
 // Call when a program's run is over. If GPU data is missing, says why in the facts and on standard error.

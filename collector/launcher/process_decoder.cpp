@@ -1,6 +1,9 @@
 #include "collector/launcher/process_decoder.h"
 
+#include <sstream>
+
 #include "formats/facts.h"
+#include "formats/privacy.h"
 
 namespace hindsight::launcher {
 namespace {
@@ -28,10 +31,12 @@ constexpr std::array<LossText, spool::kLossCount> kLosses{{
 
 ProcessDecoder::ProcessDecoder(Timeline& timeline, GpuOutcome& gpu, std::unique_ptr<SpoolReader> spool,
                                const Track& process)
-    : timeline_(timeline), gpu_(gpu), spool_(std::move(spool)), process_(process), nvtx_(timeline, process) {
-#ifdef HINDSIGHT_HAS_CUPTI
-  cupti_ = make_cupti_decoder(timeline, *spool_, process);
-#endif
+    : timeline_(timeline),
+      gpu_(gpu),
+      spool_(std::move(spool)),
+      process_(process),
+      nvtx_(timeline, process),
+      cupti_(make_cupti_decoder(timeline, *spool_, process)) {
   const spool::Identity identity = spool_->layout().identity;
   hind::Process& entry = *timeline_.batch.facts.add_process();
   entry.set_pid(identity.pid);
@@ -43,6 +48,7 @@ ProcessDecoder::ProcessDecoder(Timeline& timeline, GpuOutcome& gpu, std::unique_
 bool ProcessDecoder::drain() {
   const bool any = spool_->drain([this](std::string_view records, int64_t& tid) { decode(records, tid); });
   nvtx_.end_drain();
+  if (any) stalls_.saw_records();
   return any;
 }
 
@@ -84,6 +90,14 @@ bool ProcessDecoder::add(const Record& record, int64_t& tid) {
       return true;
     case RecordType::kSetting:
       add_setting(timeline_.batch.facts, record.texts[0], record.texts[1]);
+      if (record.texts[0] == "cupti_path")
+        gpu_.libraries.add_cupti(std::string(record.texts[1]), timeline_.batch.facts);
+      return true;
+    case RecordType::kLibrary:
+      gpu_.libraries.add(std::string(record.texts[0]), std::string(record.texts[1]), timeline_.batch.facts);
+      return true;
+    case RecordType::kCudaLog:
+      add_cuda_log(record);
       return true;
     case RecordType::kCuptiProblem:
       add_problem(read_as<CuptiProblem>(record.body), record.texts[0]);
@@ -99,12 +113,32 @@ void ProcessDecoder::name_thread(int64_t tid, std::string_view name) {
   thread.set_name(std::string(name));
 }
 
+void ProcessDecoder::add_cuda_log(const Record& record) {
+  Definitions& definitions = timeline_.batch.definitions;
+  const auto moment = read_as<spool::Moment>(record.body);
+  std::istringstream lines(mask_secrets(record.texts[0]));
+  for (std::string line; std::getline(lines, line);) {
+    if (line.empty()) continue;
+    const std::array source{Attribute{definitions.text.intern("source"), definitions.text.intern("cuda")}};
+    timeline_.add(hind::LOG, {.start = timeline_.since_zero(moment.time),
+                              .track = definitions.tracks.intern(process_),
+                              .name = definitions.text.intern(line),
+                              .attributes = definitions.attributes.intern(source),
+                              .status = static_cast<int64_t>(moment.key)});
+  }
+}
+
 void ProcessDecoder::add_problem(CuptiProblem problem, std::string_view details) {
   if (problem == CuptiProblem::kKindRefused) {
     add_own_gap(hind::Gap::DROPPED, "CUPTI refused to trace " + std::string(details) + ".");
   } else if (problem == CuptiProblem::kFatal) {
     add_own_gap(hind::Gap::DROPPED,
                 "CUPTI stopped tracing after a fatal error: " + std::string(details) + ".");
+  } else if (problem == CuptiProblem::kLeftOut) {
+    add_note(timeline_.batch.facts, hind::Note::INFO, "not-traced",
+             "Not traced: " + std::string(details) + ".");
+  } else if (problem == CuptiProblem::kNoMigrations) {
+    why_no_migrations_ = details;
   } else {
     gpu_.untraced.emplace_back(pid(), explain(problem, details));
   }
@@ -135,6 +169,7 @@ void ProcessDecoder::report_losses() {
 
 void ProcessDecoder::tick() {
   if (cupti_) cupti_->tick();
+  stalls_.check();
   report_losses();
 }
 
@@ -143,20 +178,47 @@ void ProcessDecoder::finish() {
   const bool running = spool_->in_use();
   const GpuState state = spool_->layout().gpu_state;
   drain();
+  stalls_.finish();
   nvtx_.finish();
-  if (cupti_) cupti_->finish();
+  if (cupti_) finish_cupti(state, running);
   report_losses();
   gpu_.cuda_started |= state != GpuState::kUnused;
-  gpu_.saw_work |= cupti_ && cupti_->saw_gpu_work();
   if (running) {
     add_own_gap(
         hind::Gap::CUT_SHORT,
         "A child process was still running when the command ended. What it did later is not recorded.");
-  } else if (state == GpuState::kTracing) {
+  }
+}
+
+void ProcessDecoder::finish_cupti(GpuState state, bool running) {
+  const Salvage salvage = running ? Salvage{} : cupti_->salvage();
+  cupti_->finish();
+  gpu_.saw_work |= cupti_->saw_gpu_work();
+  if (cupti_->saw_managed_memory() && !why_no_migrations_.empty()) {
+    add_note(timeline_.batch.facts, hind::Note::WARNING, "not-traced",
+             "The program used managed memory, but CUPTI cannot trace its migrations here: " +
+                 why_no_migrations_ + ".");
+  }
+  if (running) return;
+  if (state == GpuState::kTracing) {
+    gpu_.died_tracing = true;
     add_own_gap(hind::Gap::DROPPED,
                 "The process ended before CUPTI delivered its last records, so its last GPU work and CUDA "
-                "calls may be missing.");
+                "calls may be missing." +
+                    (salvage.events == 0 ? ""
+                                         : " " + std::to_string(salvage.events) +
+                                               " were salvaged from its buffers. The GPU work among them is "
+                                               "placed at its launch, with no duration."));
+  } else if (salvage.gpu_work > 0) {
+    add_own_gap(hind::Gap::DROPPED,
+                "CUPTI's last flush did not cover some GPU work, such as that of an exit handler. It is "
+                "placed at its launch, with no duration.",
+                salvage.gpu_work);
+  } else if (salvage.missed_waits) {
+    add_own_gap(hind::Gap::DROPPED, "An exit handler used the GPU after CUPTI had stopped recording.");
   }
+  if (state == GpuState::kFlushed && cupti_->lacks_kernels())
+    gpu_.untraced.emplace_back(pid(), explain_missing_kernels());
 }
 
 }  // namespace hindsight::launcher

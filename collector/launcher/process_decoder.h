@@ -5,6 +5,7 @@
 #include "collector/launcher/cupti_decoder.h"
 #include "collector/launcher/gpu_support.h"
 #include "collector/launcher/nvtx_decoder.h"
+#include "collector/launcher/stall_watch.h"
 
 namespace hindsight::launcher {
 
@@ -32,7 +33,9 @@ class ProcessDecoder {
   void name_thread(int64_t tid, std::string_view name);
   void add_problem(spool::CuptiProblem problem, std::string_view details);
   hind::Gap& add_own_gap(hind::Gap::Cause cause, const std::string& text, std::optional<int64_t> events = {});
+  void add_cuda_log(const Record& record);
   void report_losses();
+  void finish_cupti(spool::GpuState state, bool running);
 
   Timeline& timeline_;
   GpuOutcome& gpu_;
@@ -40,6 +43,8 @@ class ProcessDecoder {
   Track process_;
   NvtxDecoder nvtx_;
   std::unique_ptr<CuptiDecoder> cupti_;
+  StallWatch stalls_{timeline_, process_.pid, nvtx_, cupti_.get()};
+  std::string why_no_migrations_;
   std::unordered_set<int64_t> named_by_program_;
   std::array<uint64_t, spool::kLossCount> reported_losses_{};
   bool damaged_ = false;

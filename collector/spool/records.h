@@ -24,7 +24,12 @@ enum class RecordType : uint8_t {
   kActivity,      // StoredName. Texts: CUPTI's record, and its name if that is not stored.
   kSetting,       // Texts: key, value.
   kCuptiProblem,  // CuptiProblem. Text: the details.
+  kCudaLog,       // Moment, whose key is a syslog severity. Text: the message.
+  kLibrary,       // Texts: the name that it was loaded by, and its real path.
 };
+
+// Set by the user: names of optional parts of GPU tracing to leave out, separated by commas.
+inline constexpr char kGpuSkipVariable[] = "HINDSIGHT_GPU_SKIP";
 
 using Texts = std::array<std::string_view, 3>;
 
@@ -71,6 +76,16 @@ struct StoredName {
   uint32_t bytes = 0;
 };
 
-enum class CuptiProblem : uint64_t { kNotBuilt, kNotFound, kRival, kRefused, kKindRefused, kFatal };
+enum class CuptiProblem : uint64_t {
+  kNotBuilt,
+  kNotFound,
+  kRival,
+  kRefused,
+  kKindRefused,
+  kFatal,
+  kSilent,        // CUDA calls return, and CUPTI writes nothing into our buffers.
+  kLeftOut,       // Something optional is not traced.
+  kNoMigrations,  // Worth telling only if the program has managed memory.
+};
 
 }  // namespace hindsight::spool

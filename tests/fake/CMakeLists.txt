@@ -26,6 +26,8 @@ add_library(fake-driver SHARED fake_driver.cpp)
 set_target_properties(fake-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_link_libraries(fake-driver PUBLIC hindsight_cupti_headers ${CMAKE_DL_LIBS})
 
+add_library(fake-library MODULE fake_library.cpp)
+
 set(number 0)
 foreach(real ${CUPTI_LIBRARY} ${HINDSIGHT_OTHER_CUPTIS})
   add_library(fake-cupti-${number} MODULE fake_cupti.cpp)

@@ -1,10 +1,35 @@
-// A libcuda.so.1 that does nothing but load the injected library, as the real one does.
+// A libcuda.so.1 that loads the injected library as the real one does, and has an error log.
 
 #include "tests/fake/fake_driver.h"
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdlib>
+#include <string>
+
+namespace {
+
+using LogCallback = void (*)(void*, int, char*, size_t);
+
+std::atomic<bool> initialised = false;
+std::atomic<LogCallback> log_callback = nullptr;
+
+}  // namespace
+
+bool fake_driver_is_initialised() { return initialised; }
+
+// The real function's types are in the headers only from CUDA 12.9.
+CUresult register_log_callback(LogCallback callback, void*, void**) asm("cuLogsRegisterCallback");
+CUresult register_log_callback(LogCallback callback, void*, void**) {
+  log_callback = callback;
+  return CUDA_SUCCESS;
+}
+
+void fake_driver_log(int level, const char* message) {
+  std::string text = message;
+  if (log_callback != nullptr) log_callback.load()(nullptr, level, text.data(), text.size());
+}
 
 const FakeTracer*& fake_tracer() {
   static const FakeTracer* tracer = nullptr;
@@ -21,5 +46,10 @@ CUresult cuInit(unsigned) {
   const char* path = std::getenv("CUDA_INJECTION64_PATH");
   void* library = path == nullptr ? nullptr : dlopen(path, RTLD_NOW);
   if (library != nullptr) reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
+  initialised = true;
+  if (fake_tracer() == nullptr) return CUDA_SUCCESS;
+  const CUpti_ResourceData data{};
+  for (const auto id : {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED})
+    fake_tracer()->call_back(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
   return CUDA_SUCCESS;
 }

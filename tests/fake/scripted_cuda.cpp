@@ -1,6 +1,7 @@
 // Plays the script on its standard input as a CUDA program on the fake driver. A line is a verb
 // and its fields. Times are nanoseconds after the program's start, and NVTX reads the same clock.
 
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -9,6 +10,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+
 #include <iostream>
 #include <set>
 #include <thread>
@@ -39,15 +41,18 @@ uint64_t time_of(const ScriptLine& line, const char* key) {
 }
 
 template <class Record>
-void emit(const ScriptLine& line, const Record& record) {
-  if (fake_tracer() == nullptr) return;
+void* emit(const ScriptLine& line, const Record& record) {
+  if (fake_tracer() == nullptr) return nullptr;
   const bool complete = line.text("start").empty() || !line.text("end").empty();
   const auto emit_copies = [&, copies = std::max<int64_t>(line["repeat"], 1)] {
-    for (int64_t copy = 0; copy < copies; ++copy) fake_tracer()->emit(&record, sizeof record, complete);
+    void* place = nullptr;
+    for (int64_t copy = 0; copy < copies; ++copy)
+      place = fake_tracer()->emit(&record, sizeof record, complete);
+    return place;
   };
   std::vector<std::jthread> others(line["other_threads"]);
   for (std::jthread& thread : others) thread = std::jthread(emit_copies);
-  emit_copies();
+  return emit_copies();
 }
 
 template <class Record>
@@ -72,9 +77,15 @@ Record timed(const ScriptLine& line, CUpti_ActivityKind kind) {
   return record;
 }
 
+// The last kernel that had no end, for the verb `finish`.
+struct {
+  cupti::Kernel record;
+  void* place = nullptr;
+} running;
+
 cupti::Kernel kernel(const ScriptLine& line) {
   auto record = timed<cupti::Kernel>(line, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  record.name = shared_name(line.text("name"));
+  record.name = line["bad_name"] != 0 ? reinterpret_cast<const char*>(8) : shared_name(line.text("name"));
   record.gridX = line["grid_x"];
   record.gridY = line["grid_y"];
   record.gridZ = line["grid_z"];
@@ -131,11 +142,66 @@ cupti::Device device(const ScriptLine& line) {
   return record;
 }
 
+cupti::Memory memory(const ScriptLine& line) {
+  cupti::Memory record{.kind = CUPTI_ACTIVITY_KIND_MEMORY2};
+  record.memoryOperationType = line.verb == "allocate" ? CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION
+                                                       : CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+  record.memoryKind = static_cast<CUpti_ActivityMemoryKind>(line["destination"]);
+  record.correlationId = line["correlation"];
+  record.address = line["object"];
+  record.bytes = line["bytes"];
+  record.timestamp = time_of(line, "at");
+  record.deviceId = line["device"];
+  record.contextId = line["context"];
+  record.streamId = line["stream"];
+  record.isAsync = line["asynchronous"];
+  return record;
+}
+
+cupti::Migration migration(const ScriptLine& line) {
+  auto record = timed<cupti::Migration>(line, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  record.counterKind = static_cast<CUpti_ActivityUnifiedMemoryCounterKind>(line["type"]);
+  record.value = line["bytes"];
+  record.address = line["object"];
+  record.srcId = line["source_device"];
+  record.dstId = line["destination_device"];
+  record.flags = line["cause"];
+  return record;
+}
+
+// `enter` and `leave` are the two ends of a runtime call, whose record is written as it returns.
+void cross_call(const ScriptLine& line) {
+  CUpti_CallbackData data{.callbackSite = line.verb == "enter" ? CUPTI_API_ENTER : CUPTI_API_EXIT};
+  data.correlationId = line["correlation"];
+  fake_tracer()->call_back(CUPTI_CB_DOMAIN_RUNTIME_API, line["cbid"], &data);
+  if (line.verb == "leave") emit(line, call(line, CUPTI_ACTIVITY_KIND_RUNTIME));
+}
+
 // False if the verb is not a record.
 bool play_record(const ScriptLine& line) {
   const std::string& verb = line.verb;
   if (verb == "kernel") {
-    emit(line, kernel(line));
+    const cupti::Kernel record = kernel(line);
+    void* place = emit(line, record);
+    if (record.end == 0) running = {record, place};
+  } else if (verb == "finish") {
+    running.record.end = time_of(line, "end");
+    fake_tracer()->complete(running.place, &running.record, sizeof running.record);
+  } else if (verb == "allocate" || verb == "release") {
+    emit(line, memory(line));
+  } else if (verb == "migration") {
+    emit(line, migration(line));
+  } else if (verb == "jit") {
+    cupti::Jit record{timed<CUpti_ActivityJit>(line, CUPTI_ACTIVITY_KIND_JIT), 0,
+                      static_cast<uint32_t>(gettid())};
+    record.base.jitOperationType = static_cast<CUpti_ActivityJitOperationType>(line["type"]);
+    emit(line, record);
+  } else if (verb == "event") {
+    const auto field = [&](const char* key) { return static_cast<uint32_t>(line[key]); };
+    emit(line, cupti::EventRecord{CUPTI_ACTIVITY_KIND_CUDA_EVENT, field("correlation"), field("context"),
+                                  field("stream"), field("object")});
+  } else if (verb == "enter" || verb == "leave") {
+    cross_call(line);
   } else if (verb == "copy") {
     emit(line, timed<cupti::Copy>(line, CUPTI_ACTIVITY_KIND_MEMCPY));
   } else if (verb == "peer_copy") {
@@ -185,8 +251,17 @@ void play(const ScriptLine& line) {
   if (verb == "drop") fake_tracer()->drop(line["records"]);
   if (verb == "fail") fake_tracer()->fail(line.text("message").c_str());
   if (verb == "reset") fake_tracer()->reset_device();
+  if (verb == "take_buffers") fake_tracer()->take_buffers();
+  if (verb == "log")
+    fake_driver_log(line["level"], (line.text("message") + "\n" + line.text("more")).c_str());
+  if (verb == "load" && dlopen(line.text("path").c_str(), RTLD_LAZY) == nullptr) std::abort();
+  if (verb == "sleep") std::this_thread::sleep_for(std::chrono::milliseconds(line["ms"]));
+  if (verb == "say") std::cout << line.text("text") << '\n' << std::flush;
   if (verb == "kill") std::raise(SIGKILL);
-  if (verb == "fork" && fork() == 0) std::exit(0);
+  if (verb == "fork" && fork() == 0) {
+    if (!line.text("name").empty()) emit(line, kernel(line));
+    std::exit(0);
+  }
   if (verb == "fork") wait(nullptr);
 }
 
@@ -200,9 +275,14 @@ extern "C" int clock_gettime(clockid_t clock_id, timespec* tp) {
   return 0;
 }
 
+// What follows the line `at_exit` is played by an exit handler that runs after the collector's.
 int main() {
+  const auto play_on = [] {
+    for (std::string line; std::getline(std::cin, line) && line != "at_exit";) play(ScriptLine(line));
+  };
+  std::atexit(play_on);
   cuInit(0);
-  for (std::string line; std::getline(std::cin, line);) play(ScriptLine(line));
+  play_on();
   std::this_thread::sleep_for(
       std::chrono::nanoseconds(kBase + last_time - hindsight::now_ns(CLOCK_REALTIME)));
 }
