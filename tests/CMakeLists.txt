@@ -24,3 +24,8 @@ set_tests_properties(commands PROPERTIES ENVIRONMENT "HINDSIGHT_BUILD=${PROJECT_
 
 add_subdirectory(fake)
 add_subdirectory(gpu)
+
+# The collector and all that its tests record.
+get_directory_property(fakes DIRECTORY fake BUILDSYSTEM_TARGETS)
+add_custom_target(collector-rig)
+add_dependencies(collector-rig hindsight-collect nvtx-pipeline ${fakes})

@@ -47,3 +47,8 @@ def gaps(path):
 
 def notes(path):
     return {note["id"][0]: note["text"][0] for note in facts(path).get("note", [])}
+
+
+def severity(path, note_id):
+    (found,) = [note["severity"][0] for note in facts(path)["note"] if note["id"] == [note_id]]
+    return found

@@ -9,38 +9,18 @@ from contextlib import contextmanager
 
 import pytest
 
-from recording import COLLECT, CUPTIS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, notes, play
+from cuda_scripts import EVENT_QUERY, FREE, enter, launch, leave, wait
+from recording import COLLECT, CUPTIS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, notes, play, severity
 from support import events, facts
 
 pytestmark = needs_toolkit
 
-# From cupti_runtime_cbid.h.
-LAUNCH, SYNCHRONIZE, FREE, EVENT_QUERY = 211, 165, 22, 138
 QUICK = {"HINDSIGHT_STALL_SECONDS": "0.1"}
 
 
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "run.hind"
-
-
-def launch(number, name, finished=True, **fields):
-    start = 1000 * number
-    end = dict(end=start + 700) if finished else {}
-    return [line("kernel", name=name, correlation=number, stream=7, start=start + 500, **end, **fields),
-            line("runtime", cbid=LAUNCH, correlation=number, start=start, end=start + 100)]
-
-
-def enter(number, cbid=SYNCHRONIZE):
-    return line("enter", cbid=cbid, correlation=number)
-
-
-def leave(number, cbid=SYNCHRONIZE):
-    return line("leave", cbid=cbid, correlation=number, start=1000 * number, end=1000 * number + 900)
-
-
-def wait(number, cbid=SYNCHRONIZE):
-    return [enter(number, cbid), leave(number, cbid)]
 
 
 @pytest.mark.parametrize("cupti", CUPTIS, ids=lambda path: path.stem)
@@ -127,24 +107,24 @@ HANG = [line("push", name="step 9", at=1), *launch(1, "done"), *launch(2, "_Z4sp
 def test_a_hang_is_named_at_once_even_if_another_thread_polls(out, ending):
     with stalled(out, HANG, meanwhile=line("runtime", cbid=EVENT_QUERY, correlation=99, start=1, end=2)) as program:
         program.write(ending)
-    ((severity, text, _),) = stalls(out)
-    assert severity == "WARNING" and "done" not in text
+    ((level, text, _),) = stalls(out)
+    assert level == "WARNING" and "done" not in text
     assert all(part in text for part in ["spin(int*) in stream 7", "cudaDeviceSynchronize on thread", "step 9"])
 
 
 def test_a_stall_that_ends_is_only_information_and_keeps_the_kernels_time(out):
     with stalled(out, HANG) as program:
         program.write(line("finish", end=9500) + leave(3) + line("pop", at=10_000))
-    ((severity, _, advice),) = stalls(out)
-    assert severity == "INFO" and "moved on" in advice and gaps(out) == []
+    ((level, _, advice),) = stalls(out)
+    assert level == "INFO" and "moved on" in advice and gaps(out) == []
     assert sorted(event["duration"] for event in events(out, "KERNEL")) == [200, 7000]
 
 
 def test_silence_inside_a_range_is_only_information(out):
     with stalled(out, [*launch(1, "k"), line("push", name="load data", at=1)]) as program:
         program.write(line("kill"))
-    ((severity, text, _),) = stalls(out)
-    assert severity == "INFO" and "Open ranges: load data" in text
+    ((level, text, _),) = stalls(out)
+    assert level == "INFO" and "Open ranges: load data" in text
 
 
 def test_an_idle_program_is_no_stall(out):
@@ -162,7 +142,7 @@ def test_a_bad_stall_limit_is_reported(out):
 def test_partly_missing_gpu_data_is_an_error(out, script, words):
     assert words in play(out, script).stderr
     assert words in notes(out)["no-gpu-data"] and [words in text for text, _ in gaps(out)] == [True]
-    assert [note["severity"] for note in facts(out)["note"] if note["id"] == ["no-gpu-data"]] == [["ERROR"]]
+    assert severity(out, "no-gpu-data") == "ERROR"
 
 
 def test_deliveries_late_and_from_many_threads(out):

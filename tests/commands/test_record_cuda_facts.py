@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from cuda_scripts import enter
 from recording import COLLECT, CUPTIS, FAKE, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, notes, play
 from support import BUILD, events, facts, run, settings
 
@@ -84,7 +85,7 @@ def test_libraries_loaded_late_and_before_a_kill(out, tmp_path):
     files = ["nvidia/nccl/lib/libnccl.so.2", "libcublas-0a1b2c3d.so.11.7.1", "libcublas.so.12.1.0", "libcudnn.so.9",
              "libcudnn_ops.so.9"]
     paths = [tmp_path / "libcudart.so.12"] + [copy_to(ANY_LIBRARY, tmp_path / file) for file in files]
-    play(out, [line("load", path=path) for path in paths] + [line("sleep", ms=50), line("enter", cbid=165), line("kill")],
+    play(out, [line("load", path=path) for path in paths] + [line("sleep", ms=50), enter(1), line("kill")],
          status=-signal.SIGKILL)
     found = {key: value for key, value in settings(out).items() if key.startswith("library.")}
     assert found.pop("library.cuda").startswith("1 ") and settings(out)["cuda_runtime_version"] == "12040"
@@ -114,6 +115,7 @@ def test_cupti_is_found_in_wheels_and_in_the_kit(out, tmp_path, driver, packed, 
     copy_to(BUILD / "lib/libhindsight-inject.so", tmp_path / "kit/lib/libhindsight-inject.so")
     (tmp_path / "venv/bin").mkdir()
     (tmp_path / "venv/bin/python").symlink_to(SCRIPTED)
-    run(copy_to(COLLECT, tmp_path / "kit/bin/hindsight-collect"), "record", "-o", out, "--", tmp_path / "venv/bin/python",
+    collect = copy_to(COLLECT, tmp_path / "kit/bin/hindsight-collect")
+    run(collect, "record", "-o", out, "--", tmp_path / "venv/bin/python",
         input=KERNEL, env={"LD_LIBRARY_PATH": str(FAKE), "FAKE_DRIVER_VERSION": driver})
     assert settings(out)["cupti_path"] == str(tmp_path / expected) and len(events(out, "KERNEL")) == 1

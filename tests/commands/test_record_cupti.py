@@ -1,14 +1,13 @@
 """GPU activity, simulated by a fake driver and a thin fake over the real CUPTI's parser."""
 
-import os
 import random
 import signal
 from collections import Counter
 
 import pytest
 
-from recording import CUPTIS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, notes, play, record
-from support import BUILD, events, facts, run, settings
+from recording import CUPTIS, fake_gpu, gaps, line, needs_toolkit, notes, play, record, severity
+from support import events, facts, settings
 
 pytestmark = needs_toolkit
 
@@ -120,25 +119,4 @@ def test_no_gpu_data_is_explained_and_nvtx_is_kept(out, env, words):
 
 def test_a_program_that_never_starts_cuda(out):
     record(out, "true", env=fake_gpu())
-    assert "never started CUDA" in notes(out)["no-gpu-data"]
-
-
-@pytest.mark.parametrize("stores, threads, milliseconds, passes", [
-    (20, 2**24, "22.0", True), (19, 2**24, "21.0", False), (21, 2**24, "23.0", False), (20, 2**23, "22.0", False),
-    (20, 2**24, "11.0", False), (20, 2**24, "44.0", False)])
-def test_the_gpu_suite_judges_a_simulated_sample(tmp_path, stores, threads, milliseconds, passes):
-    script = [line("device", name="Fake GPU"), line("push", name="measured", at=10**6), line("pop", at=30 * 10**6)]
-    shape = dict(name="_Z11fill_vectorP5uint4", grid_x=threads // 256, grid_y=1, grid_z=1, block_x=256, block_y=1,
-                 block_z=1)
-    for number in range(stores + 2):  # The first is a warm-up, outside the range.
-        times = dict(correlation=number + 1, start=number * 10**6 + 5000, end=(number + 1) * 10**6)
-        script += [line("runtime", cbid=CUDA_LAUNCH_KERNEL, **times),
-                   line("memset", bytes=2**28, **times) if number == 1 else line("kernel", **shape, **times)]
-    (tmp_path / "script").write_text("".join(script))
-    sample = tmp_path / "cuda-stores"
-    sample.write_text(f'#!/bin/sh\n"{SCRIPTED}" <"{tmp_path}/script"\necho {milliseconds} ms by CUDA events\n')
-    sample.chmod(0o755)
-    result = run(BUILD / "tests/gpu/run", tmp_path, status=1,
-                 env={**os.environ, **fake_gpu(), "HINDSIGHT_GPU_SAMPLES": str(tmp_path)})
-    assert ("passed: stores-fixed" in result.stdout) == passes, result.stderr
-    assert result.stdout.count("FAILED") == 6 - passes
+    assert "never started CUDA" in notes(out)["no-gpu-data"] and severity(out, "no-gpu-data") == "ERROR"

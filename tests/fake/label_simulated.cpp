@@ -1,13 +1,9 @@
 // Copies a capture from the fake rig, labelled as simulated and without anything about the machine
 // that it was made on: label-simulated INPUT OUTPUT DRIVER_VERSION
 
-#include <fcntl.h>
-
 #include <cstdio>
 
-#include "formats/facts.h"
-#include "formats/hind/reader.h"
-#include "formats/hind/writer.h"
+#include "tests/support/whole_capture.h"
 
 namespace hindsight {
 namespace {
@@ -35,21 +31,9 @@ void relabel(hind::Facts& facts, const char* driver_version) {
 }
 
 void copy(const char* input_path, const char* output_path, const char* driver_version) {
-  const File input = File::open_for_reading(input_path);
-  const Needs needs = Needs::everything();
-  const std::unique_ptr<Source> source = read_capture(input, needs);
-  Batch whole;
-  while (const std::optional<Task> task = source->next()) {
-    Batch batch;
-    task->fill(batch);
-    whole.append(batch);
-  }
-  settle_facts(whole.facts);
+  Batch whole = read_whole(input_path);
   relabel(whole.facts, driver_version);
-  File output(creat(output_path, 0666), output_path);
-  CaptureWriter writer(output);
-  writer.write(whole);
-  writer.close();
+  write_whole(whole, output_path);
 }
 
 }  // namespace

@@ -1,11 +1,27 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 configure_file(run run COPYONLY)
+configure_file(torch_scenarios.py torch_scenarios.py COPYONLY)
 
-add_executable(gpu-check check_capture.cpp)
+add_executable(gpu-check check_sample.cpp expectations.cpp fixture.cpp main.cpp)
 target_link_libraries(gpu-check PRIVATE hindsight_formats)
-add_custom_command(TARGET gpu-check POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:gpu-check> -DCUPTI=${CUPTI_LIBRARY}
-    -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/lib -P ${CMAKE_CURRENT_SOURCE_DIR}/copy_libraries.cmake)
+link_runtime_statically(gpu-check)
+
+if(TARGET hindsight_cupti_headers)
+  add_library(bare-cupti MODULE bare_cupti.cpp ${PROJECT_SOURCE_DIR}/collector/inject/cupti_library.cpp)
+  target_include_directories(bare-cupti PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(bare-cupti PRIVATE hindsight_cupti_headers ${CMAKE_DL_LIBS})
+  link_runtime_statically(bare-cupti)
+  add_dependencies(gpu-check bare-cupti)
+
+  # A bare GPU machine has no CUPTI.
+  file(GLOB sonames ${CUPTI_LIBRARY}.[0-9][0-9])
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/toolkit/lib)
+  foreach(library ${sonames})
+    get_filename_component(name ${library} NAME)
+    file(COPY_FILE ${library} ${CMAKE_CURRENT_BINARY_DIR}/toolkit/lib/${name} ONLY_IF_DIFFERENT)
+  endforeach()
+endif()
 
 add_test(NAME gpu COMMAND ${CMAKE_CURRENT_BINARY_DIR}/run)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)

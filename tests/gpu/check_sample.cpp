@@ -1,16 +1,9 @@
-// Checks the work that a CUDA sample launched inside its NVTX range "measured":
-//
-//   gpu-check CAPTURE EVENT_MILLISECONDS NAME:COUNT:SIZE...
-//
-// NAME is part of an event's name. SIZE is a kernel's threads, or the bytes of a copy or memset.
-
 #include <algorithm>
-#include <cstdio>
+
 #include <set>
 #include <sstream>
 
-#include "formats/error.h"
-#include "formats/hind/reader.h"
+#include "tests/gpu/checks.h"
 
 namespace hindsight {
 namespace {
@@ -25,22 +18,6 @@ struct Work {
   std::string name;
   int64_t size;
 };
-
-void require(bool condition, const std::string& problem) {
-  if (!condition) throw Error(problem);
-}
-
-Batch read_whole(const std::string& path) {
-  const File file = File::open_for_reading(path);
-  const Needs needs = Needs::everything();
-  const std::unique_ptr<Source> source = read_capture(file, needs);
-  Batch whole;
-  for (Batch part; const std::optional<Task> task = source->next(); part.clear()) {
-    task->fill(part);
-    whole.append(part);
-  }
-  return whole;
-}
 
 std::vector<Work> rows_of(const Batch& batch, std::initializer_list<Kind> kinds) {
   std::vector<Work> rows;
@@ -99,25 +76,18 @@ void check_times(const std::vector<Work>& work, const Event& range, double event
           "the work lies outside its NVTX range, so the clocks disagree");
 }
 
-void check(std::span<char*> arguments) {
-  require(arguments.size() >= 3, "usage: gpu-check CAPTURE EVENT_MILLISECONDS NAME:COUNT:SIZE...");
-  const Batch batch = read_whole(arguments[0]);
+}  // namespace
+
+void check_sample(const Batch& batch, double event_milliseconds, std::span<char*> expectations) {
   if (batch.facts.gap_size() > 0) throw Error("the capture has a gap: " + batch.facts.gap(0).text());
-  require(batch.facts.device_size() > 0 && batch.facts.device(0).sm_count() > 0, "no device is described");
+  require(std::ranges::any_of(batch.facts.device(), [](const hind::Device& it) { return it.sm_count() > 0; }),
+          "no device is described");
   const std::vector<Work> ranges = rows_of(batch, {hind::RANGE});
   const auto measured = std::ranges::find(ranges, "measured", &Work::name);
   require(measured != ranges.end(), "the NVTX range is missing");
   const std::vector<Work> work = work_launched_in(batch, measured->event);
-  check_counts(work, arguments.subspan(2));
-  check_times(work, measured->event, std::stod(arguments[1]) * 1e6);
+  check_counts(work, expectations);
+  check_times(work, measured->event, event_milliseconds * 1e6);
 }
 
-}  // namespace
 }  // namespace hindsight
-
-int main(int argc, char** argv) try {
-  hindsight::check({argv + 1, argv + argc});
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
-}

@@ -1,0 +1,131 @@
+"""The judgements of tests/gpu/run, on simulated programs that behave well or badly."""
+
+import getpass
+import os
+import socket
+import subprocess
+
+import pytest
+
+from cuda_scripts import LAUNCH, SYNCHRONIZE, enter, launch, leave, wait
+from recording import SCRIPTED, fake_gpu, line, needs_toolkit
+from support import BUILD, events, facts
+
+pytestmark = needs_toolkit
+
+BEGIN = [*(part for number in range(1, 101) for part in launch(number, "early")), *wait(101), line("reset"),
+         line("push", name="last step", at=200_000)]
+
+
+def run_suite(folder, group, programs, python="false"):
+    """Each program is a script for the fake GPU and then shell code, by its name and first argument."""
+    cases = ""
+    for number, (key, (script, shell)) in enumerate(programs.items()):
+        (folder / f"{number}.script").write_text("".join(script))
+        cases += f'{key}) "{SCRIPTED}" <"{folder}/{number}.script"; {shell} ;;\n'
+    for name in ["cuda-stores", "cuda-scenarios", "python"]:
+        (folder / name).write_text(f'#!/bin/sh\ncase "{name} $*" in\n{cases}*) exit 9 ;;\nesac\n')
+        (folder / name).chmod(0o755)
+    result = subprocess.run([BUILD / "tests/gpu/run", folder, group], capture_output=True, text=True, env={
+        **os.environ, **fake_gpu(), "HINDSIGHT_GPU_SAMPLES": str(folder), "HINDSIGHT_GPU_PYTHON": str(python)})
+    assert result.returncode == ("FAILED" in result.stdout), result.stderr
+    return result.stdout
+
+
+def words(output):
+    return [text.split(":")[0] for text in output.splitlines()[:-1]]
+
+
+@pytest.mark.parametrize("stores, threads, milliseconds, passes", [
+    (20, 2**24, "22.0", True), (19, 2**24, "21.0", False), (21, 2**24, "23.0", False), (20, 2**23, "22.0", False),
+    (20, 2**24, "11.0", False), (20, 2**24, "44.0", False)])
+def test_a_sample(tmp_path, stores, threads, milliseconds, passes):
+    script = [line("device", name="Fake GPU"), line("push", name="measured", at=10**6), line("pop", at=30 * 10**6)]
+    shape = dict(name="_Z11fill_vectorP5uint4", grid_x=threads // 256, grid_y=1, grid_z=1, block_x=256, block_y=1,
+                 block_z=1)
+    for number in range(stores + 2):  # The first is a warm-up, outside the range.
+        times = dict(correlation=number + 1, start=number * 10**6 + 5000, end=(number + 1) * 10**6)
+        script += [line("runtime", cbid=LAUNCH, **times),
+                   line("memset", bytes=2**28, **times) if number == 1 else line("kernel", **shape, **times)]
+    output = run_suite(tmp_path, "samples", {"cuda-stores?fixed": (script, f"echo {milliseconds} ms by CUDA events")})
+    assert output.count("passed") == output.count("passed: stores-fixed") == passes
+
+
+@pytest.mark.parametrize("late, verdict", [(100, "passed"), (99, "FAILED"), (101, "FAILED")])
+def test_crashes(tmp_path, late, verdict):
+    script = [*BEGIN, *launch(300, "spin", finished=False),
+              *(part for number in range(late) for part in launch(301 + number, "late")), enter(999), line("kill")]
+    routes = {"*segfault": "kill -SEGV $$", "*abort": "kill -ABRT $$", "*kill": "kill -KILL $$", "*quit": "exit 3"}
+    output = run_suite(tmp_path, "crashes", {key: (script, shell) for key, shell in routes.items()})
+    assert words(output) == ["passed", verdict] * 4
+
+
+@pytest.mark.parametrize("status, verdict", [(700, "passed"), (0, "FAILED")])
+def test_a_device_fault(tmp_path, status, verdict):
+    script = [*BEGIN, *launch(300, "write_to", finished=False), enter(301),
+              line("leave", cbid=SYNCHRONIZE, correlation=301, start=1, end=2, status=status), line("kill")]
+    assert words(run_suite(tmp_path, "fault", {"*fault": (script, "kill -ABRT $$")})) == ["passed", verdict]
+
+
+def test_hangs(tmp_path):
+    hang = [*BEGIN, *launch(300, "spin", finished=False), enter(301), line("sleep", ms=3500)]
+    output = run_suite(tmp_path, "hang", {"*hang": ([*hang, line("finish", end=3 * 10**9), leave(301)], ""),
+                                          "*hang-killed": ([*hang, line("kill")], "kill -ALRM $$")})
+    assert words(output) == ["passed"] * 3
+
+
+def test_an_unnoticed_hang_fails(tmp_path):
+    output = run_suite(tmp_path, "hang", {"*hang": (BEGIN, ""), "*hang-killed": (BEGIN, "kill -ALRM $$")})
+    assert words(output) == ["FAILED"] * 3
+
+
+def test_graphs(tmp_path):
+    nodes = line("kernel", name="late", graph_id=1, graph_node=2, start=1, end=2, repeat=300)
+    whole = line("graph", start=1, end=2, repeat=100)
+    assert words(run_suite(tmp_path, "graphs", {"*graph": ([nodes, whole], "")})) == ["passed", "FAILED"]
+    assert words(run_suite(tmp_path, "graphs", {"*graph": ([whole], "")})) == ["FAILED", "passed"]
+
+
+@pytest.mark.parametrize("pieces, verdict", [(256, "passed"), (255, "FAILED")])
+def test_memory(tmp_path, pieces, verdict):
+    script = [line(verb, destination=kind, bytes=size, at=1)
+              for verb in ["allocate", "release"] for kind, size in [(3, 2**23), (5, 2**24)]]
+    script += [line("migration", type=kind, bytes=2**16, start=1, end=2, repeat=pieces) for kind in [1, 2]]
+    assert words(run_suite(tmp_path, "memory", {"*memory": (script, "")})) == ["passed", verdict]
+
+
+def test_the_driver_and_exit_handlers(tmp_path):
+    programs = {"*misuse": ([*BEGIN, line("jit", type=3, start=1, end=2), line("log", level=0, message="null")], ""),
+                "*at-exit": ([*BEGIN, "at_exit\n", *launch(300, "late"), *wait(301)], "echo worked")}
+    assert words(run_suite(tmp_path, "driver", programs)) == ["passed"] * 3
+    assert "passed: work in an exit handler is recorded" in run_suite(tmp_path, "exit", programs)
+    assert words(run_suite(tmp_path, "exit", {"*at-exit": (BEGIN, "echo worked")})) == ["FAILED"]
+
+
+def test_pytorch_is_skipped_visibly_and_a_rival_is_judged(tmp_path):
+    assert words(run_suite(tmp_path, "pytorch", {})) == ["SKIPPED"]
+    rival = [*BEGIN, line("take_buffers"), *wait(300), *wait(301)]
+    output = run_suite(tmp_path, "pytorch", {"*probe": ([], ""), "*train": (BEGIN, ""), "*rival": (rival, "")},
+                       python=tmp_path / "python")
+    assert words(output) == ["FAILED", "passed"] and "takes the records" in output
+
+
+@pytest.mark.parametrize("recorded, verdicts", [(10_099, ["met"] * 4), (10_100, ["met", "MISSED"] * 2),
+                                                (10_111, ["MISSED"] * 4)])
+def test_overhead_targets(tmp_path, recorded, verdicts):
+    """The simulated programs print made-up times: bare CUPTI adds 100 ns, and torch.profiler 200."""
+    times = f'case "$CUDA_INJECTION64_PATH" in *bare*) echo 10100 ;; "") echo 10000 ;; *) echo {recorded} ;; esac'
+    output = run_suite(tmp_path, "overhead", {"*profiled": ([], "echo 10200"), "*time-*": (launch(1, "k"), times),
+                                              "*": (launch(1, "k"), "")}, python=tmp_path / "python")
+    assert words(output) == verdicts
+
+
+def test_a_fixture_keeps_the_work_and_names_no_machine(tmp_path):
+    script = [line("device", name="Fake GPU"), *BEGIN, line("log", message=f"cannot open {tmp_path}")]
+    run_suite(tmp_path, "graphs", {"*graph": (script, f"echo {tmp_path}")})
+    fixture = tmp_path / "fixtures/graph-nodes.hind"
+    assert events(fixture, "KERNEL") == events(tmp_path / "graph-nodes.hind", "KERNEL") != []
+    stored = subprocess.run(["zstd", "-dc", fixture], capture_output=True, check=True).stdout
+    for private in [tmp_path.name, str(BUILD), "00112233"]:
+        assert private.encode() not in stored
+    assert not {socket.gethostname(), getpass.getuser()} & set(str(facts(fixture)).split("'"))
