@@ -1,6 +1,7 @@
 #include "formats/hind/reader.h"
 
 #include <map>
+#include <utility>
 
 #include "formats/error.h"
 #include "formats/facts.h"
@@ -21,6 +22,8 @@ class CaptureSource final : public Source {
     hind::Facts losses;
     while (!finished_) {
       std::optional<PlacedMarker> placed = next_marker();
+      if (snapshot_ && (!placed || placed->marker.file_id() != file_id_))
+        return task_for(*std::exchange(snapshot_, std::nullopt), losses);
       if (!placed) {
         report_end(losses);
         finished_ = true;
@@ -28,12 +31,8 @@ class CaptureSource final : public Source {
       }
       report_skipped(*placed, losses);
       step_past(*placed);
-      if (placed->marker.role() != hind::Marker::SEGMENT) continue;
-      origin_ = origins_.try_emplace({files_seen_, placed->marker.origin()}, origins_.size()).first->second;
-      return Task{origin_, [this, segment = std::move(*placed), losses](Batch& batch) {
-                    batch.facts = losses;
-                    decode_segment(file_, segment, needs_, batch);
-                  }};
+      track_snapshots(*placed);
+      if (placed->marker.role() == hind::Marker::SEGMENT) return task_for(std::move(*placed), losses);
     }
     if (losses.gap().empty()) return std::nullopt;
     return Task{origin_, [losses](Batch& batch) { batch.facts = losses; }};
@@ -42,6 +41,28 @@ class CaptureSource final : public Source {
   double progress() const override { return expected_at_ >= size_ ? 1 : 1.0 * expected_at_ / size_; }
 
  private:
+  Task task_for(PlacedMarker placed, const hind::Facts& losses) {
+    origin_ = origins_.try_emplace({files_seen_, placed.marker.origin()}, origins_.size()).first->second;
+    return Task{origin_, [this, segment = std::move(placed), losses](Batch& batch) {
+                  batch.facts = losses;
+                  decode_segment(file_, segment, needs_, batch);
+                }};
+  }
+
+  void track_snapshots(PlacedMarker& placed) {
+    const hind::Marker::Role role = placed.marker.role();
+    if (role == hind::Marker::SNAPSHOT) {
+      next_snapshot_ = placed;
+    } else if (role != hind::Marker::SEGMENT) {
+      snapshot_ = next_snapshot_ = std::nullopt;
+    } else if (expected_at_ <= size_) {
+      if (next_snapshot_) snapshot_ = std::exchange(next_snapshot_, std::nullopt);
+    } else if (snapshot_) {
+      // Part of a torn segment could end a range that the snapshot has as open, so none of it is read.
+      placed.end = size_;
+    }
+  }
+
   // Searching starts inside the last segment, because bytes may have gone missing from it.
   std::optional<PlacedMarker> next_marker() const {
     std::optional<PlacedMarker> placed = read_marker(file_, expected_at_);
@@ -105,7 +126,7 @@ class CaptureSource final : public Source {
     closed_ = marker.role() == hind::Marker::CLOSING;
     for (const hind::Part& part : marker.part()) {
       expected_at_ += stored_bytes(part);
-      events_ += part.rows();
+      events_ += marker.role() == hind::Marker::SEGMENT ? part.rows() : 0;
     }
   }
 
@@ -122,7 +143,8 @@ class CaptureSource final : public Source {
   static void report_unclosed(uint64_t offset, hind::Facts& losses) {
     add_gap(losses, hind::Gap::CUT_SHORT,
             "The capture stops at byte " + std::to_string(offset) +
-                " without its closing marker: it was cut short or is still being written.");
+                " without its closing marker: it was cut short or is still being written. If its "
+                "recorder was killed, run `hindsight recover` on it, on the machine that recorded it.");
   }
 
   const File& file_;
@@ -136,6 +158,8 @@ class CaptureSource final : public Source {
   uint64_t events_ = 0;
   bool closed_ = false;
   bool finished_ = false;
+  std::optional<PlacedMarker> snapshot_;
+  std::optional<PlacedMarker> next_snapshot_;  // Takes effect with the segment after it.
 
   size_t files_seen_ = 0;
   std::map<std::pair<size_t, uint32_t>, uint32_t> origins_;

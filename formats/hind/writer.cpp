@@ -21,11 +21,17 @@ hind::Marker marker_with_role(hind::Marker::Role role) {
 }  // namespace
 
 CaptureWriter::CaptureWriter(File& file, std::span<const hind::Fingerprint> made_from)
-    : file_(file), file_id_(random_id()) {
+    : file_(file), position_{random_id()} {
   constexpr size_t kMostThatFitAMarker = 2500;
   hind::Marker opening = marker_with_role(hind::Marker::OPENING);
   opening.mutable_made_from()->Assign(made_from.begin(),
                                       made_from.begin() + std::min(made_from.size(), kMostThatFitAMarker));
+  write_marker(std::move(opening));
+}
+
+CaptureWriter::CaptureWriter(File& file, const std::string& spool) : file_(file), position_{random_id()} {
+  hind::Marker opening = marker_with_role(hind::Marker::OPENING);
+  opening.set_spool(spool);
   write_marker(std::move(opening));
 }
 
@@ -34,8 +40,14 @@ void CaptureWriter::write(EncodedSegment segment) {
   for (const hind::Part& part : segment.marker.part()) events += part.rows();
   write_marker(std::move(segment.marker));
   file_.write(segment.frames);
-  ++segments_;
-  events_ += events;
+  ++position_.segments;
+  position_.events += events;
+}
+
+void CaptureWriter::write_snapshot(EncodedSegment snapshot) {
+  snapshot.marker.set_role(hind::Marker::SNAPSHOT);
+  write_marker(std::move(snapshot.marker));
+  file_.write(snapshot.frames);
 }
 
 void CaptureWriter::close() { write_marker(marker_with_role(hind::Marker::CLOSING)); }
@@ -43,9 +55,9 @@ void CaptureWriter::close() { write_marker(marker_with_role(hind::Marker::CLOSIN
 void CaptureWriter::write_marker(hind::Marker marker) {
   marker.set_major_version(kMajorVersion);
   marker.set_minor_version(kMinorVersion);
-  marker.set_file_id(file_id_);
-  marker.set_segments_before(segments_);
-  marker.set_events_before(events_);
+  marker.set_file_id(position_.file_id);
+  marker.set_segments_before(position_.segments);
+  marker.set_events_before(position_.events);
   file_.write(encode_marker(marker));
 }
 
