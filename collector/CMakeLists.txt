@@ -22,21 +22,41 @@ link_runtime_statically(hindsight-inject)
 add_subdirectory(machine)
 
 add_executable(hindsight-collect
+  inject/lane.cpp
+  inject/spool_writer.cpp
+  launcher/capture_file.cpp
   launcher/capture_output.cpp
+  launcher/capture_survey.cpp
+  launcher/checkpoint.cpp
   launcher/child.cpp
   launcher/cuda_libraries.cpp
   launcher/cupti_search.cpp
-  launcher/stall_watch.cpp
+  launcher/file_syncer.cpp
   launcher/gpu_support.cpp
+  launcher/linux_host.cpp
   launcher/main.cpp
   launcher/nvtx_decoder.cpp
+  launcher/out_of_memory.cpp
+  launcher/output_lines.cpp
+  launcher/output_name.cpp
+  launcher/output_relay.cpp
   launcher/process_decoder.cpp
   launcher/record.cpp
   launcher/record_command.cpp
+  launcher/recorder.cpp
+  launcher/recover.cpp
+  launcher/recover_command.cpp
   launcher/run_facts.cpp
   launcher/spool_folder.cpp
-  launcher/spool_reader.cpp)
-target_link_libraries(hindsight-collect PRIVATE hindsight_machine hindsight::cli11 ${CMAKE_DL_LIBS})
+  launcher/spool_place.cpp
+  launcher/spool_reader.cpp
+  launcher/stall_watch.cpp
+  launcher/standing_facts.cpp
+  launcher/terminal_mirror.cpp
+  launcher/timeline.cpp
+  launcher/triggers.cpp
+  launcher/window.cpp)
+target_link_libraries(hindsight-collect PRIVATE hindsight_machine hindsight::cli11 Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(hindsight-collect PRIVATE
   HINDSIGHT_INJECTED_LIBRARY="$<TARGET_FILE_NAME:hindsight-inject>")
 link_runtime_statically(hindsight-collect)

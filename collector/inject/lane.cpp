@@ -30,7 +30,7 @@ bool Lane::prepare(int64_t tid, RecordType type, size_t record_bytes) {
     seal();
     const std::optional<size_t> chunk = spool_.take_chunk();
     if (!chunk) {
-      spool_.count(loss_of(type));
+      spool_.count_dropped(loss_of(type));
       return false;
     }
     state_ = &spool_.layout().states[*chunk];

@@ -6,10 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "collector/launcher/output_relay.h"
 #include "formats/capture.pb.h"
 #include "formats/error.h"
 
 namespace hindsight::launcher {
+
+// A shell reports death by a signal as this plus its number.
+inline constexpr int kSignalStatusBase = 128;
 
 // The command could not be started. The status is a shell's: 127 if it is missing, otherwise 126.
 struct CannotRun : Error {
@@ -17,29 +21,42 @@ struct CannotRun : Error {
   int status;
 };
 
-// Holds back the signals that the launcher handles, for the rest of its life.
+// Holds back the signals that the launcher handles, for the rest of its life. Make it before any thread.
 class HeldSignals {
  public:
   HeldSignals();
 
-  sigset_t held{};
-  sigset_t original{};
+  // Returns early on a signal.
+  std::optional<siginfo_t> wait(std::chrono::nanoseconds longest);
+
+  // How many signals have asked for the end, as Ctrl-C and SIGTERM do.
+  int requests_to_end() const { return requests_to_end_; }
+  const sigset_t& original() const { return original_; }
+
+ private:
+  sigset_t held_{};
+  sigset_t original_{};
+  int requests_to_end_ = 0;
 };
 
-// The program being recorded. It shares the launcher's streams, environment and process group.
+// Stops the launcher as Ctrl-Z would, until it is continued.
+void suspend_launcher();
+
+// The program being recorded. It shares the launcher's input, environment and process group.
 class Child {
  public:
-  Child(const std::vector<std::string>& command, const HeldSignals& signals);
+  Child(const std::vector<std::string>& command, const HeldSignals& signals,
+        const std::vector<OutputRelay::Redirection>& redirections);
 
   pid_t pid() const { return pid_; }
   const std::optional<hind::Ending>& ending() const { return ending_; }
 
-  // Returns early on a signal, which it passes on, or when the program ends.
-  void wait(std::chrono::nanoseconds longest);
+  // Passes the signal on, and notices when the program ends or is suspended.
+  void handle(const siginfo_t& signal);
 
  private:
-  sigset_t held_;
   pid_t pid_ = 0;
+  bool asked_to_suspend_ = false;
   std::optional<hind::Ending> ending_;
 };
 

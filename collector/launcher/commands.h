@@ -15,5 +15,6 @@ using Action = std::function<int(const std::vector<std::string>& program)>;
 
 // Each of these adds a subcommand's options. main.cpp lists them.
 Action declare_record(CLI::App& command);
+Action declare_recover(CLI::App& command);
 
 }  // namespace hindsight::launcher

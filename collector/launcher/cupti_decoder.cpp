@@ -86,7 +86,6 @@ class Decoder final : public CuptiDecoder {
       result.gpu_work += cupti::is_gpu_work(kind) ? 1 : 0;
     });
     result.missed_waits = result.events == 0 && held_.has_unanswered_waits();
-    held_.remove();
     return result;
   }
 
@@ -102,6 +101,30 @@ class Decoder final : public CuptiDecoder {
 
   GpuProgress progress() const override { return progress_; }
   InFlight in_flight() override { return held_.in_flight(); }
+
+  void add_open() override {
+    const int64_t untimed = untimed_;
+    driver_calls_.emit_overdue();
+    untimed_ = untimed;
+  }
+
+  void save(SavedState& state) const override {
+    driver_calls_.save(state);
+    std::vector<std::array<int64_t, 2>> contexts;
+    for (const auto& [context, device] : device_of_context_) contexts.push_back({context, device});
+    state.put_list(contexts);
+    state.put(untimed_);
+    state.put(saw_kernel_);
+  }
+
+  void restore(SavedState& state) override {
+    driver_calls_.restore(state);
+    for (const auto& [context, device] : state.take_list<std::vector<std::array<int64_t, 2>>>())
+      device_of_context_[context] = device;
+    untimed_ = state.take<int64_t>();
+    saw_kernel_ = state.take<bool>();
+  }
+
   bool saw_gpu_work() const override { return saw_gpu_work_; }
   bool lacks_kernels() const override { return saw_launch_ && !saw_kernel_; }
   bool saw_managed_memory() const override { return saw_managed_memory_; }

@@ -41,6 +41,13 @@ class CuptiDecoder {
   virtual bool lacks_kernels() const = 0;
   virtual bool saw_managed_memory() const = 0;
 
+  // Adds what is held back for longer than a moment, without forgetting it.
+  virtual void add_open() = 0;
+
+  // What a decoder needs to carry on from here in another process.
+  virtual void save(SavedState& state) const = 0;
+  virtual void restore(SavedState& state) = 0;
+
   // Whether there has been a kernel, copy, memset or graph.
   virtual bool saw_gpu_work() const = 0;
 };

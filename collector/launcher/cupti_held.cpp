@@ -71,8 +71,6 @@ bool HeldRecords::open() {
   return head_->magic == GpuArea::kMagic && head_->boot_id == this_boot;
 }
 
-void HeldRecords::remove() { unlink(path_.c_str()); }
-
 bool HeldRecords::has_unanswered_waits() { return open() && head_->unanswered != 0; }
 
 void HeldRecords::read_names() {

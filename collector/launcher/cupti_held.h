@@ -27,9 +27,6 @@ class HeldRecords {
   // Whether a wait for the GPU has returned since CUPTI last wrote a record.
   bool has_unanswered_waits();
 
-  // Deletes the area, so that nothing is salvaged twice.
-  void remove();
-
  private:
   struct Unmap {
     void operator()(const spool::GpuArea::Head* head) const;

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
@@ -17,9 +20,18 @@ struct Command {
 
 constexpr std::array kCommands{
     Command{"record", "Run a program and record its GPU work, annotations and output.", declare_record},
+    Command{"recover", "Append what a killed recording left in its spool, and close it.", declare_recover},
 };
 
+// Otherwise the capture could take a closed stream's number. The program still finds it closed.
+void occupy_closed_streams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/", O_RDONLY | O_CLOEXEC);
+  }
+}
+
 int run(int argc, char** argv) {
+  occupy_closed_streams();
   // The program's arguments bypass the parser, which would read [a,b] as a list.
   char** const dashes = std::find(argv + 1, argv + argc, std::string_view("--"));
   const std::vector<std::string> program(std::min(dashes + 1, argv + argc), argv + argc);

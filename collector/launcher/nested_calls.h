@@ -2,9 +2,12 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <vector>
+
+#include "collector/launcher/checkpoint.h"
 
 namespace hindsight::launcher {
 
@@ -45,6 +48,33 @@ class NestedCallFilter {
       if (!is_nested(call)) emit_(call);
     }
     held_.clear();
+  }
+
+  // Emits, and keeps, each thread's last call if it has been held for a round.
+  void emit_overdue() const {
+    for (size_t index = 0; index < aged_; ++index) {
+      const Call& call = held_[index];
+      if (!is_nested(call) && latest_.at(call.tid).correlation == call.correlation) emit_(call);
+    }
+  }
+
+  // Of the runtime calls, only each thread's last can have driver calls that are still to come.
+  void save(SavedState& state) const {
+    std::vector<Call> calls;
+    for (const auto& [tid, call] : latest_) {
+      if (is_nested(call)) calls.push_back(call);
+    }
+    state.put_list(calls);
+    calls.clear();
+    std::ranges::copy_if(held_, std::back_inserter(calls),
+                         [&](const Call& call) { return !is_nested(call); });
+    state.put_list(calls);
+  }
+
+  void restore(SavedState& state) {
+    for (const Call& call : state.take_list<std::vector<Call>>()) saw_runtime_call(call);
+    held_ = state.take_list<std::vector<Call>>();
+    for (const Call& call : held_) note_progress(call);
   }
 
  private:

@@ -4,11 +4,16 @@
 #include <cstdio>
 
 #include "collector/nvtx_abi.h"
+#include "formats/facts.h"
 
 namespace hindsight::launcher {
 namespace {
 
 using spool::RecordType;
+
+// A program may begin ranges for ever without ending them. Past this much memory, for a thread's ranges or a
+// process's spans, the older half are written as unfinished.
+constexpr size_t kMostOpenBytes = size_t{2} << 20;
 
 double payload_of(const spool::Annotation& annotation) {
   const auto low = static_cast<uint32_t>(annotation.payload);
@@ -89,8 +94,34 @@ void NvtxDecoder::push(const Record& record, int64_t tid) {
   const uint64_t key = read_as<spool::Moment>(record.body).key;
   Stack& stack = stack_of(tid, key);
   abandon_from(stack, key);
-  if (stack.size == stack.slots.size()) stack.slots.emplace_back();
-  stack.slots[stack.size++].assign(record, tid);
+  if (stack.size < stack.slots.size()) return stack.slots[stack.size++].assign(record, tid);
+  stack.slots.emplace_back().assign(record, tid);
+  stack.memory += stack.slots[stack.size++].memory();
+  if (stack.memory > kMostOpenBytes) give_up_oldest(stack);
+}
+
+void NvtxDecoder::give_up_oldest(Stack& stack) {
+  const size_t count = stack.size / 2;
+  for (size_t depth = 0; depth < count; ++depth) emit(hind::RANGE, stack.slots[depth], std::nullopt);
+  stack.slots.erase(stack.slots.begin(), stack.slots.begin() + count);
+  stack.size -= count;
+  stack.given_up_below = stack.slots.front().annotation.moment.key;
+  stack.memory = 0;
+  for (const Begun& begun : stack.slots) stack.memory += begun.memory();
+}
+
+void NvtxDecoder::give_up_oldest_spans() {
+  std::vector<uint64_t> ids;
+  ids.reserve(open_spans_.size());
+  for (const auto& [id, begun] : open_spans_) ids.push_back(id);
+  std::ranges::sort(ids);
+  ids.resize(ids.size() / 2);
+  for (const uint64_t id : ids) {
+    const auto begun = open_spans_.extract(id);
+    span_memory_ -= begun.mapped().memory();
+    emit(hind::SPAN, begun.mapped(), std::nullopt);
+  }
+  spans_given_up_below_ = ids.back() + 1;
 }
 
 void NvtxDecoder::pop(const spool::Moment& end, int64_t tid) {
@@ -98,6 +129,8 @@ void NvtxDecoder::pop(const spool::Moment& end, int64_t tid) {
   abandon_from(stack, end.key + 1);
   if (stack.size > 0 && stack.slots[stack.size - 1].annotation.moment.key == end.key) {
     emit(hind::RANGE, stack.slots[--stack.size], end.time);
+  } else if (end.key < stack.given_up_below) {
+    ++lost_ends_;
   }
 }
 
@@ -108,12 +141,20 @@ void NvtxDecoder::start_span(const Record& record, int64_t tid) {
   for (auto& ends : early_ends_) {
     if (const auto end = ends.extract(id)) return emit(hind::SPAN, begun, end.mapped());
   }
+  span_memory_ += begun.memory();
   open_spans_.emplace(id, std::move(begun));
+  if (span_memory_ > kMostOpenBytes && open_spans_.size() > 1) give_up_oldest_spans();
 }
 
 void NvtxDecoder::end_span(const spool::Moment& end) {
-  if (const auto begun = open_spans_.extract(end.key)) return emit(hind::SPAN, begun.mapped(), end.time);
-  early_ends_[0].emplace(end.key, end.time);
+  if (const auto begun = open_spans_.extract(end.key)) {
+    span_memory_ -= begun.mapped().memory();
+    emit(hind::SPAN, begun.mapped(), end.time);
+  } else if (end.key < spans_given_up_below_) {
+    ++lost_ends_;
+  } else {
+    early_ends_[0].emplace(end.key, end.time);
+  }
 }
 
 void NvtxDecoder::end_drain() { early_ends_ = {{{}, std::move(early_ends_[0])}}; }
@@ -144,14 +185,66 @@ std::vector<NvtxDecoder::OpenRange> NvtxDecoder::open_ranges() const {
   return open;
 }
 
+void NvtxDecoder::add_open() {
+  for_each_open([&](Kind kind, const Begun& begun) { emit(kind, begun, std::nullopt); });
+}
+
 void NvtxDecoder::finish() {
-  while (!stacks_.empty()) end_thread(stacks_.begin()->first);
-  for (const auto& [id, begun] : open_spans_) emit(hind::SPAN, begun, std::nullopt);
+  add_open();
+  last_stack_ = {};
+  stacks_.clear();
   open_spans_.clear();
+}
+
+void NvtxDecoder::report_losses() {
+  if (lost_ends_ == 0) return;
+  add_gap(timeline_.batch.facts, hind::Gap::DROPPED,
+          "Too many ranges were open at once, so the oldest appear unfinished although they ended.",
+          std::exchange(lost_ends_, 0))
+      .set_pid(process_.pid);
+}
+
+void NvtxDecoder::save(SavedState& state) const {
+  for_each_open([&](Kind kind, const Begun& begun) {
+    state.put(kind);
+    state.put(begun.tid);
+    state.put(begun.annotation);
+    for (const std::string_view text : begun.texts()) state.put_list(text);
+  });
+  state.put(hind::OTHER);
+  std::vector<spool::Moment> ends;
+  for (const auto& round : early_ends_) {
+    for (const auto& [id, time] : round) ends.push_back({time, id});
+  }
+  state.put_list(ends);
+  state.put(spans_given_up_below_);
+  state.put(lost_ends_);
+}
+
+void NvtxDecoder::restore(SavedState& state) {
+  for (Kind kind = state.take<Kind>(); kind != hind::OTHER; kind = state.take<Kind>()) {
+    const auto tid = state.take<int64_t>();
+    const auto annotation = state.take<spool::Annotation>();
+    const auto message = state.take_list<std::string>();
+    const auto domain = state.take_list<std::string>();
+    const auto category = state.take_list<std::string>();
+    // A record's texts lie end to end.
+    Begun begun{tid, annotation, message, {message.size(), domain.size(), category.size()}};
+    begun.bytes.append(domain).append(category);
+    add({kind == hind::RANGE ? RecordType::kPush : RecordType::kSpanStart,
+         {reinterpret_cast<const char*>(&annotation), sizeof annotation},
+         begun.texts()},
+        tid);
+  }
+  for (const spool::Moment& end : state.take_list<std::vector<spool::Moment>>()) end_span(end);
+  spans_given_up_below_ = state.take<uint64_t>();
+  lost_ends_ = state.take<int64_t>();
 }
 
 void NvtxDecoder::emit(Kind kind, const Begun& begun, std::optional<int64_t> end) {
   const spool::Annotation& annotation = begun.annotation;
+  // Checked here, because a name is stored even if its event is not.
+  if (!timeline_.window.contains(timeline_.since_zero(annotation.moment.time))) return;
   const spool::Texts texts = begun.texts();
   Event event{.start = timeline_.since_zero(annotation.moment.time),
               .duration = end ? duration_between(annotation.moment.time, *end) : kUnfinished,

@@ -28,8 +28,15 @@ class NvtxDecoder {
   };
   std::vector<OpenRange> open_ranges() const;
 
-  // Adds whatever is still open as unfinished.
+  // Adds whatever is still open as unfinished. Only `finish` then forgets it.
+  void add_open();
   void finish();
+
+  // Reports the ends that came for ranges which had been given up on.
+  void report_losses();
+
+  void save(SavedState& state) const;
+  void restore(SavedState& state);
 
  private:
   // An annotation that has begun. It owns its texts, because it outlives chunks and batches.
@@ -41,12 +48,15 @@ class NvtxDecoder {
 
     void assign(const Record& record, int64_t thread);
     spool::Texts texts() const;
+    size_t memory() const { return sizeof(Begun) + bytes.size(); }
   };
 
   // Slots past `size` are kept for their memory.
   struct Stack {
     std::vector<Begun> slots;
     size_t size = 0;
+    size_t memory = 0;            // Of the slots, when each was first used.
+    uint64_t given_up_below = 0;  // The key above the last range that was given up on.
   };
   using Stacks = std::unordered_map<uint32_t, Stack>;  // By domain.
 
@@ -54,6 +64,8 @@ class NvtxDecoder {
   void for_each_open(Visit visit) const;
   Stack& stack_of(int64_t tid, uint64_t key);
   void abandon_from(Stack& stack, uint64_t key);
+  void give_up_oldest(Stack& stack);
+  void give_up_oldest_spans();
   void push(const Record& record, int64_t tid);
   void pop(const spool::Moment& end, int64_t tid);
   void start_span(const Record& record, int64_t tid);
@@ -67,6 +79,9 @@ class NvtxDecoder {
   Track process_;
   std::unordered_map<int64_t, Stacks> stacks_;  // By thread.
   std::unordered_map<uint64_t, Begun> open_spans_;
+  size_t span_memory_ = 0;
+  uint64_t spans_given_up_below_ = 0;
+  int64_t lost_ends_ = 0;
   Begun mark_;
 
   // A span that ends on another thread can be read end first. Its start then comes in this drain

@@ -83,6 +83,7 @@ bool ProcessDecoder::add(const Record& record, int64_t& tid) {
       return true;
     case RecordType::kThreadEnded:
       nvtx_.end_thread(tid);
+      named_by_program_.erase(tid);
       return true;
     case RecordType::kThreadNamed:
       name_thread(*named_by_program_.insert(read_as<spool::ThreadBody>(record.body).tid).first,
@@ -152,11 +153,15 @@ hind::Gap& ProcessDecoder::add_own_gap(hind::Gap::Cause cause, const std::string
 }
 
 void ProcessDecoder::report_losses() {
+  nvtx_.report_losses();
+  std::optional<std::pair<int64_t, int64_t>> when_full;
   for (size_t loss = 0; loss < spool::kLossCount; ++loss) {
-    const uint64_t total = spool_->layout().losses[loss];
-    const uint64_t count = total - std::exchange(reported_losses_[loss], total);
+    const uint64_t count = spool_->take_losses(static_cast<spool::Loss>(loss));
     if (count == 0) continue;
-    if (kLosses[loss].counts_events) {
+    if (static_cast<spool::Loss>(loss) <= spool::Loss::kEnd) {
+      if (!when_full) when_full = spool_->take_drop_times();
+      timeline_.add_dropped(kLosses[loss].text, static_cast<int64_t>(count), when_full, pid());
+    } else if (kLosses[loss].counts_events) {
       add_own_gap(hind::Gap::DROPPED, kLosses[loss].text, count);
     } else {
       add_own_gap(hind::Gap::DROPPED, kLosses[loss].text + (" (" + std::to_string(count) + " of them)."));
@@ -173,7 +178,22 @@ void ProcessDecoder::tick() {
   report_losses();
 }
 
-void ProcessDecoder::finish() {
+void ProcessDecoder::add_open() {
+  nvtx_.add_open();
+  if (cupti_) cupti_->add_open();
+}
+
+void ProcessDecoder::save(SavedState& state) const {
+  nvtx_.save(state);
+  if (cupti_) cupti_->save(state);
+}
+
+void ProcessDecoder::restore(SavedState& state) {
+  nvtx_.restore(state);
+  if (cupti_) cupti_->restore(state);
+}
+
+void ProcessDecoder::finish(bool on_purpose) {
   spool_->layout().abandoned = 1;
   const bool running = spool_->in_use();
   const GpuState state = spool_->layout().gpu_state;
@@ -183,10 +203,11 @@ void ProcessDecoder::finish() {
   if (cupti_) finish_cupti(state, running);
   report_losses();
   gpu_.cuda_started |= state != GpuState::kUnused;
-  if (running) {
+  if (running && !on_purpose) {
     add_own_gap(
         hind::Gap::CUT_SHORT,
-        "A child process was still running when the command ended. What it did later is not recorded.");
+        "A child process was still running when the command ended. What it did later is not recorded; "
+        "--wait-for-children waits for it.");
   }
 }
 

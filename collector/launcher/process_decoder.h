@@ -25,7 +25,13 @@ class ProcessDecoder {
   void tick();
 
   // Reads the rest and closes what is open. The process may still be running.
-  void finish();
+  // `on_purpose`: the user asked for no more, so that is no loss.
+  void finish(bool on_purpose);
+
+  // For a snapshot and a checkpoint: see SpoolFolder.
+  void add_open();
+  void save(SavedState& state) const;
+  void restore(SavedState& state);
 
  private:
   void decode(std::string_view records, int64_t& tid);
@@ -46,7 +52,6 @@ class ProcessDecoder {
   StallWatch stalls_{timeline_, process_.pid, nvtx_, cupti_.get()};
   std::string why_no_migrations_;
   std::unordered_set<int64_t> named_by_program_;
-  std::array<uint64_t, spool::kLossCount> reported_losses_{};
   bool damaged_ = false;
 };
 

@@ -5,19 +5,22 @@
 
 #include <cstdio>
 
-#include "collector/clock.h"
-#include "collector/launcher/capture_output.h"
-#include "collector/launcher/child.h"
 #include "collector/launcher/cupti_search.h"
+#include "collector/launcher/descendants.h"
+#include "collector/launcher/out_of_memory.h"
+#include "collector/launcher/output_name.h"
+#include "collector/launcher/recorder.h"
 #include "collector/launcher/run_facts.h"
-#include "collector/launcher/spool_folder.h"
+#include "collector/launcher/spool_place.h"
 #include "collector/machine/monitor.h"
 #include "collector/nvtx_abi.h"
 #include "formats/facts.h"
+#include "formats/privacy.h"
 
 namespace hindsight::launcher {
 namespace {
 
+namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
@@ -25,6 +28,7 @@ constexpr auto kSegmentPeriod = 500ms;
 constexpr auto kBusyPause = 1ms;
 constexpr auto kIdlePause = 10ms;
 constexpr auto kGraceForChildren = 1s;
+constexpr int64_t kGraceForLateRecordsNs = 1'000'000'000;
 
 std::filesystem::path injected_library() {
   auto path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
@@ -34,113 +38,216 @@ std::filesystem::path injected_library() {
   return path;
 }
 
-// Each recorded process takes a descriptor. The program has started, so it keeps its own limit.
-void allow_many_processes() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
+// Each recorded process takes a descriptor. The program must not inherit the higher limit.
+class ManyDescriptors {
+ public:
+  ManyDescriptors() {
+    getrlimit(RLIMIT_NOFILE, &before_);
+    const rlimit raised{before_.rlim_max, before_.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+  }
+  ~ManyDescriptors() { setrlimit(RLIMIT_NOFILE, &before_); }
+
+ private:
+  rlimit before_{};
+};
+
+// A spool folder that goes with the recording, unless the launcher is killed.
+struct TemporarySpoolPlace : SpoolPlace {
+  explicit TemporarySpoolPlace(const RecordOptions& options)
+      : SpoolPlace(create_in(options.spool_parent.empty()
+                                 ? choose_spool_parent(fs::absolute(options.output).parent_path())
+                                 : fs::path(options.spool_parent))) {}
+  ~TemporarySpoolPlace() { remove(); }
+};
+
+CaptureOutput open_output(const RecordOptions& options, const std::string& spool) {
+  auto [file, created] = claim_output(options.output, options.force);
+  if (options.keep.limited() && !fs::is_regular_file(options.output))
+    throw Error(options.output, "is not an ordinary file, which --keep-last needs.");
+  return {CaptureFile(std::move(file), spool), spool, options.keep, created};
 }
 
 class Recording {
  public:
-  explicit Recording(const RecordOptions& options)
-      : options_(options), output_(options.output, options.force) {
-    timeline_.write = [this](const Batch& batch) {
-      monitor_.observe(batch);
-      output_.write(batch);
-    };
+  Recording(const RecordOptions& options, HeldSignals& signals) : options_(options), signals_(signals) {
+    recorder_.before_segment = [this] { before_segment(); };
   }
 
   hind::Ending run() {
-    describe_run(options_.command, *facts().mutable_run());
-    describe_machine(facts());
-    if (driver_version_) add_setting(facts(), "cuda_driver_version", std::to_string(*driver_version_));
-    arrange_injection();
-    timeline_.time_zero_ns = now_ns(CLOCK_REALTIME);
-    facts().mutable_run()->set_time_zero_ns(timeline_.time_zero_ns);
-    facts().mutable_run()->set_start_ns(0);
-
-    Child child(options_.command, signals_);
-    allow_many_processes();
-    add_process(child).set_name(std::filesystem::path(options_.command[0]).filename().string());
-    do step(child);
-    while (!child.ending());
-    spools_.drain();
-    for (const auto deadline = Clock::now() + kGraceForChildren; spools_.in_use() && Clock::now() < deadline;)
-      step(child);
-    finish(child);
-    return *child.ending();
+    describe();
+    if (options_.command.empty()) {
+      start_clock();
+      std::fputs("hindsight: recording the machine, with no program. Ctrl-C or SIGTERM ends it.\n", stderr);
+      while (signals_.requests_to_end() == 0 && timeline_.now() < timeline_.window.end()) step();
+      finish(timeline_.now());
+      return {};
+    }
+    start_program();
+    const ManyDescriptors descriptors;
+    while (!child_->ending()) step();
+    const int64_t ended = timeline_.now();
+    if (!finished_) out_of_memory_.explain(*child_->ending(), facts());
+    wait_for_stragglers();
+    if (!finished_) finish(std::max(ended, last_straggler_ns_));
+    return *child_->ending();
   }
 
  private:
   hind::Facts& facts() { return timeline_.batch.facts; }
-  int64_t now() const { return timeline_.since_zero(now_ns(CLOCK_REALTIME)); }
 
-  hind::Process& add_process(const Child& child) {
+  hind::Process& add_process() {
     hind::Process& process = *facts().add_process();
-    process.set_pid(child.pid());
+    process.set_pid(child_->pid());
     return process;
+  }
+
+  void describe() {
+    describe_run(options_.command, *facts().mutable_run());
+    describe_machine(facts());
+    if (driver_version_) add_setting(facts(), "cuda_driver_version", std::to_string(*driver_version_));
+    for (const auto& [key, value] : options_.labels)
+      add_setting(facts(), "label." + key, mask_command({key + "=" + value})[0].substr(key.size() + 1));
+    timeline_.window = Window(options_.window);
+    if (options_.window.limited() && !options_.command.empty())
+      add_note(facts(), hind::Note::INFO, "part-of-run",
+               "Only events that began in the chosen part of the run were kept.");
+    if (options_.no_output)
+      add_note(facts(), hind::Note::INFO, "output-off",
+               "The program's output was left out, as --no-output asked.");
+  }
+
+  void start_clock() {
+    timeline_.time_zero_ns = now_ns(CLOCK_REALTIME);
+    facts().mutable_run()->set_time_zero_ns(timeline_.time_zero_ns);
+    facts().mutable_run()->set_start_ns(0);
   }
 
   void arrange_injection() const {
     const std::filesystem::path library = injected_library();
     setenv("CUDA_INJECTION64_PATH", library.c_str(), 1);
     setenv(nvtx::kInjectionVariable, library.c_str(), 1);
-    setenv(spool::kDirectoryVariable, spools_.path().c_str(), 1);
+    setenv(spool::kDirectoryVariable, place_.path().c_str(), 1);
     setenv(spool::kCuptiCandidatesVariable,
            cupti_candidates(driver_version_, library.parent_path(), options_.command).c_str(), 1);
     setenv(spool::kGraphsVariable, options_.whole_graphs ? "whole" : "nodes", 1);
   }
 
-  void step(Child& child) {
+  void start_program() {
+    arrange_injection();
+    if (!options_.no_output && !relay_.emplace().covers_all_streams())
+      add_gap(facts(), hind::Gap::DROPPED,
+              "The program's output was not recorded: no relay could be started.");
+    if (options_.wait_for_children) descendants_.emplace();
+    start_clock();
+    child_.emplace(options_.command, signals_,
+                   relay_ ? relay_->take_redirections() : std::vector<OutputRelay::Redirection>());
+    add_process().set_name(fs::path(options_.command[0]).filename().string());
+  }
+
+  void step() {
+    const bool busy = !finished_ && record_what_is_new();
+    const std::optional<siginfo_t> signal = signals_.wait(busy        ? kBusyPause
+                                                          : finished_ ? 10 * kIdlePause
+                                                                      : kIdlePause);
+    if (signal && child_) child_->handle(*signal);
+    if (signal && signal->si_signo == SIGTSTP && (!child_ || child_->ending())) suspend_launcher();
+  }
+
+  bool record_what_is_new() {
     const bool busy = spools_.drain();
     monitor_.poll();
     if (Clock::now() >= next_segment_) {
       next_segment_ = Clock::now() + kSegmentPeriod;
       spools_.tick();
-      write_segment();
+      out_of_memory_.tick();
+      if (descendants_) descendants_->reap(child_->pid());
+      recorder_.write_segment();
     }
-    child.wait(busy ? kBusyPause : kIdlePause);
+    // The capture is then complete and can be taken away, while the program runs on.
+    if (child_ && !child_->ending() && timeline_.now() - kGraceForLateRecordsNs > timeline_.window.end())
+      finish(timeline_.now());
+    return busy;
   }
 
   // The clock samples show a step of the system clock, and when a killed recording was last alive.
-  void write_segment() {
+  void before_segment() {
+    monitor_.observe(timeline_.batch);
     for (const auto& [clock, id] :
          {std::pair(hind::MONOTONIC, CLOCK_MONOTONIC), {hind::BOOT, CLOCK_BOOTTIME}}) {
       hind::ClockSample& sample = *facts().add_clock_sample();
       sample.set_clock(clock);
-      sample.set_origin_ns(now());
+      sample.set_origin_ns(timeline_.now());
       sample.set_clock_ns(now_ns(id));
     }
-    timeline_.flush();
   }
 
-  void finish(const Child& child) {
-    const int64_t end = now();
-    spools_.finish();
-    monitor_.finish();
+  // A further Ctrl-C or SIGTERM ends any of these waits.
+  void wait_for_stragglers() {
+    const int requests = signals_.requests_to_end();
+    const auto patient = [&] { return signals_.requests_to_end() == requests; };
+    const auto deadline = Clock::now() + kGraceForChildren;
+    while (patient() && ((descendants_ && requests == 0 && descendants_->reap(0)) ||
+                         (!finished_ && Clock::now() < deadline && spools_.writer()))) {
+      step();
+      last_straggler_ns_ = timeline_.now();
+    }
+    if (!relay_) return;
+    relay_->ask_to_catch_up();
+    while (patient() && !relay_->caught_up(kIdlePause)) step();
+  }
+
+  void explain_what_is_missing() {
     explain_missing_gpu_data(spools_.gpu_outcome(), driver_version_.has_value(), facts());
-    facts().mutable_run()->set_end_ns(end);
-    *facts().mutable_ending() = *child.ending();
-    *add_process(child).mutable_ending() = *child.ending();
-    write_segment();
+    const std::optional<int64_t> begin = timeline_.window.begin();
+    if (begin && *begin < timeline_.now()) return;
+    const std::string cause = begin                           ? "the program ended within the --delay"
+                              : options_.window.range.empty() ? "the program never called cudaProfilerStart"
+                                                              : "no range had the name given to --range";
+    add_note(facts(), hind::Note::WARNING, "never-started", "No events were kept, because " + cause + ".",
+             "Record without that option to see what the program does, and when.");
+    std::fprintf(stderr, "hindsight: no events were kept, because %s.\n", cause.c_str());
+  }
+
+  void finish(int64_t end) {
+    finished_ = true;
+    spools_.finish(timeline_.now() >= timeline_.window.end());
+    monitor_.finish();
+    if (child_) explain_what_is_missing();
+    if (const std::optional<int64_t> begin = timeline_.window.begin(); begin > 0 && !options_.keep.limited())
+      facts().mutable_run()->set_start_ns(std::min(*begin, end));
+    facts().mutable_run()->set_end_ns(std::min(end, timeline_.window.end()));
+    if (child_ && child_->ending())
+      *add_process().mutable_ending() = *facts().mutable_ending() = *child_->ending();
+    recorder_.write_segment();
     output_.close();
-    std::fprintf(stderr, "hindsight: %s\n", output_.summary().c_str());
+    place_.remove();
+    std::fprintf(stderr, "hindsight: %s%s\n", output_.summary().c_str(),
+                 child_ && !child_->ending() ? " The program runs on unrecorded." : "");
   }
 
   const RecordOptions& options_;
-  const HeldSignals signals_;
-  CaptureOutput output_;
-  Timeline timeline_;
-  SpoolFolder spools_{timeline_};
+  HeldSignals& signals_;
+  const TemporarySpoolPlace place_{options_};
+  CaptureOutput output_ = open_output(options_, place_.path());
+  Recorder recorder_{place_.path(), output_};
+  Timeline& timeline_ = recorder_.timeline;
+  SpoolFolder& spools_ = recorder_.spools;
   machine::Monitor monitor_{timeline_, options_.telemetry_period, options_.command.empty()};
   const std::optional<int> driver_version_ = cuda_driver_version();
+  OutOfMemoryWatch out_of_memory_;
+  std::optional<OutputRelay> relay_;
+  std::optional<Descendants> descendants_;
+  std::optional<Child> child_;
   Clock::time_point next_segment_;
+  int64_t last_straggler_ns_ = 0;
+  bool finished_ = false;
 };
 
 }  // namespace
 
-hind::Ending record(const RecordOptions& options) { return Recording(options).run(); }
+hind::Ending record(const RecordOptions& options, HeldSignals& signals) {
+  return Recording(options, signals).run();
+}
 
 }  // namespace hindsight::launcher

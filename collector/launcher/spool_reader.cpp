@@ -5,13 +5,24 @@
 #include <sys/mman.h>
 
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "formats/error.h"
 
 namespace hindsight::launcher {
+namespace {
 
-SpoolReader::SpoolReader(const std::string& path) : file_(open(path.c_str(), O_RDWR | O_CLOEXEC), path) {
+template <class T>
+T& entry(std::vector<T>& list, size_t index) {
+  if (index >= list.size()) list.resize(index + 1);
+  return list[index];
+}
+
+}  // namespace
+
+SpoolReader::SpoolReader(const std::string& path, std::function<void()> between_chunks)
+    : file_(open(path.c_str(), O_RDWR | O_CLOEXEC), path), between_chunks_(std::move(between_chunks)) {
   if (file_.descriptor() < 0) throw Error(path, "cannot be opened: " + system_error_text() + ".");
   if (file_.size() == sizeof(spool::Layout)) {
     void* address =
@@ -26,40 +37,96 @@ SpoolReader::SpoolReader(const std::string& path) : file_(open(path.c_str(), O_R
 
 void SpoolReader::Unmap::operator()(spool::Layout* layout) const { munmap(layout, sizeof(spool::Layout)); }
 
-bool SpoolReader::drain(const Visit& visit) {
+std::vector<SpoolReader::Extent> SpoolReader::extents() const {
   // A chunk taken during the scan waits for the next one, which is sure to see its predecessor.
   const uint64_t newest = layout_->last_sequence;
-  std::vector<std::pair<uint64_t, size_t>> in_order;
+  std::vector<Extent> in_order;
   for (size_t word = 0; word < layout_->taken.size(); ++word) {
     for (uint64_t bits = layout_->taken[word]; bits != 0; bits &= bits - 1) {
-      const size_t chunk = word * spool::kChunksPerWord + std::countr_zero(bits);
-      const uint64_t sequence = layout_->states[chunk].sequence;
-      if (sequence != 0 && sequence <= newest) in_order.emplace_back(sequence, chunk);
+      const auto chunk = static_cast<uint32_t>(word * spool::kChunksPerWord + std::countr_zero(bits));
+      const spool::ChunkState& state = layout_->states[chunk];
+      const uint64_t sequence = state.sequence;
+      const bool sealed = state.sealed != 0;
+      if (sequence == 0 || sequence > newest) continue;
+      in_order.push_back({sequence, chunk, std::min<uint32_t>(state.committed, spool::kChunkBytes), sealed});
     }
   }
-  std::ranges::sort(in_order);
+  std::ranges::sort(in_order, {}, &Extent::sequence);
+  return in_order;
+}
+
+bool SpoolReader::advance(Position& position, const Extent& extent, const Visit& visit) {
+  if (position.sequence != extent.sequence) position = {extent.sequence};
+  if (position.bytes >= extent.bytes) return false;
+  visit({layout_->chunks[extent.chunk].data() + position.bytes, extent.bytes - position.bytes}, position.tid);
+  position.bytes = extent.bytes;
+  return true;
+}
+
+void SpoolReader::mark() {
+  // Finished chunks may be released, and taken again, before the drain.
+  marked_ = extents();
+  std::erase_if(*marked_, [&](const Extent& extent) {
+    const Position& position = entry(drained_, extent.chunk);
+    return position.sequence == extent.sequence && position.finished != 0;
+  });
+}
+
+bool SpoolReader::drain(const Visit& visit) {
+  if (!marked_) mark();
+  const std::vector<Extent> marked = *std::exchange(marked_, std::nullopt);
   bool any = false;
-  for (const auto& [sequence, chunk] : in_order) any |= drain_chunk(chunk, visit);
+  for (const Extent& extent : marked) {
+    const bool advanced = advance(drained_[extent.chunk], extent, visit);
+    if (extent.sealed) {
+      drained_[extent.chunk].finished = 1;
+      finished_.push_back(extent.chunk);
+    }
+    if (advanced || extent.sealed) between_chunks_();
+    any |= advanced;
+  }
   return any;
 }
 
-bool SpoolReader::drain_chunk(size_t chunk, const Visit& visit) {
-  spool::ChunkState& state = layout_->states[chunk];
-  const bool sealed = state.sealed != 0;
-  const uint32_t end = std::min<uint32_t>(state.committed, spool::kChunkBytes);
-  const uint32_t begin = state.consumed;
-  if (begin < end) {
-    visit({layout_->chunks[chunk].data() + begin, end - begin}, thread_of_chunk_[chunk]);
-    state.consumed = end;
-  }
-  if (sealed) {
+void SpoolReader::read_ahead(const Visit& visit) {
+  for (const Extent& extent : extents()) advance(entry(read_ahead_, extent.chunk), extent, visit);
+}
+
+void SpoolReader::release() {
+  if (finished_.empty()) return;
+  for (const uint32_t chunk : finished_) {
+    spool::ChunkState& state = layout_->states[chunk];
     state.sequence = 0;
     state.committed = 0;
     state.sealed = 0;
-    state.consumed = 0;
     layout_->taken[chunk / spool::kChunksPerWord] &= ~(uint64_t{1} << chunk % spool::kChunksPerWord);
   }
-  return begin < end;
+  finished_.clear();
+  // Otherwise every spool that was ever full would count in the launcher's resident memory.
+  madvise(layout_.get(), sizeof(spool::Layout), MADV_DONTNEED);
+}
+
+uint64_t SpoolReader::take_losses(spool::Loss loss) {
+  const uint64_t total = layout_->losses[static_cast<size_t>(loss)];
+  return total - std::exchange(taken_losses_[static_cast<size_t>(loss)], total);
+}
+
+std::optional<std::pair<int64_t, int64_t>> SpoolReader::take_drop_times() {
+  const int64_t first = layout_->first_drop_ns.exchange(0);
+  const int64_t last = layout_->last_drop_ns;
+  if (last == 0) return std::nullopt;
+  // A drop that was timed before the previous call may have been counted after it.
+  return first == 0 ? std::pair(last, last) : std::pair(first, std::max(first, last));
+}
+
+void SpoolReader::save(SavedState& state) const {
+  state.put_list(drained_);
+  state.put(taken_losses_);
+}
+
+void SpoolReader::restore(SavedState& state) {
+  read_ahead_ = drained_ = state.take_list<std::vector<Position>>();
+  taken_losses_ = state.take<decltype(taken_losses_)>();
 }
 
 bool SpoolReader::in_use() const { return flock(file_.descriptor(), LOCK_SH | LOCK_NB) != 0; }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "collector/launcher/checkpoint.h"
 #include "collector/spool/layout.h"
 #include "collector/spool/records.h"
 #include "formats/file.h"
@@ -50,14 +51,34 @@ class SpoolReader {
   // Takes new records, and the thread whose they are until one of them says otherwise.
   using Visit = std::function<void(std::string_view records, int64_t& tid)>;
 
-  // Throws Error if the file is not a spool of this version.
-  explicit SpoolReader(const std::string& path);
+  // Throws Error if the file is not a spool of this version. `between_chunks` is called wherever `drain`
+  // can be interrupted by `save` and `release`.
+  explicit SpoolReader(const std::string& path, std::function<void()> between_chunks);
 
   const std::string& path() const { return file_.name(); }
   spool::Layout& layout() const { return *layout_; }
 
+  // Limits the next `drain` to what is committed now.
+  void mark();
+
   // Visits all that was committed before the call, each lane in its order. False if there was nothing.
   bool drain(const Visit& visit);
+
+  // The same from a position of its own, which frees nothing.
+  void read_ahead(const Visit& visit);
+
+  // Chunks that have been drained to their end stay taken until `release`.
+  size_t finished_chunks() const { return finished_.size(); }
+  void release();
+
+  // How many more losses of a kind there have been since the last call.
+  uint64_t take_losses(spool::Loss loss);
+
+  // When the records that were counted since the last call were dropped, as CLOCK_REALTIME.
+  std::optional<std::pair<int64_t, int64_t>> take_drop_times();
+
+  void save(SavedState& state) const;
+  void restore(SavedState& state);
 
   // Whether a process still has the spool mapped.
   bool in_use() const;
@@ -70,11 +91,33 @@ class SpoolReader {
     void operator()(spool::Layout* layout) const;
   };
 
-  bool drain_chunk(size_t chunk, const Visit& visit);
+  // A taken chunk at one moment.
+  struct Extent {
+    uint64_t sequence;
+    uint32_t chunk;
+    uint32_t bytes;
+    bool sealed;
+  };
+
+  // How far a chunk has been read. It is void once the chunk has another sequence number.
+  struct Position {
+    uint64_t sequence = 0;
+    int64_t tid = 0;
+    uint32_t bytes = 0;
+    uint32_t finished = 0;
+  };
+
+  std::vector<Extent> extents() const;
+  bool advance(Position& position, const Extent& extent, const Visit& visit);
 
   File file_;
+  std::function<void()> between_chunks_;
   std::unique_ptr<spool::Layout, Unmap> layout_;
-  std::array<int64_t, spool::kChunkCount> thread_of_chunk_{};
+  std::optional<std::vector<Extent>> marked_;
+  std::vector<Position> drained_;  // By chunk, as far as chunks have been used.
+  std::vector<Position> read_ahead_;
+  std::vector<uint32_t> finished_;
+  std::array<uint64_t, spool::kLossCount> taken_losses_{};
 };
 
 }  // namespace hindsight::launcher

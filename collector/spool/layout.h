@@ -4,8 +4,10 @@
 // record is safe from the death of the process as soon as it is committed.
 //
 // A writer takes a free chunk, appends records to it and seals it. The launcher reads chunks in the
-// order they were taken, including those still being filled, and frees the sealed ones. No record
-// depends on one in another chunk, so what a killed launcher leaves behind can still be read.
+// order they were taken, including those still being filled, and frees a sealed one once its events are
+// in the capture. So whatever a killed launcher had not written is still here.
+//
+// The launcher locks the folder and each writer locks its spool, with flock, for as long as they live.
 
 #include <array>
 #include <atomic>
@@ -23,9 +25,10 @@ inline constexpr char kGraphsVariable[] = "HINDSIGHT_GRAPHS";                   
 // A spool takes its suffix once it is ready. A process that cannot make one leaves an empty file
 // called PID-ERRNO-UNIQUE.failed.
 inline constexpr char kReadySuffix[] = ".spool";
+inline constexpr char kOutputSuffix[] = ".lines";  // The spool of an output relay.
 inline constexpr char kFailedSuffix[] = ".failed";
 
-inline constexpr uint64_t kMagic = 0x01'4c'4f'4f'50'53'53'48;  // "HSSPOOL" and the layout's version.
+inline constexpr uint64_t kMagic = 0x02'4c'4f'4f'50'53'53'48;  // "HSSPOOL" and the layout's version.
 inline constexpr size_t kChunkBytes = size_t{32} << 10;
 inline constexpr size_t kChunkCount = 1024;
 inline constexpr size_t kNameBytes = size_t{8} << 20;
@@ -50,7 +53,6 @@ struct alignas(kCacheLine) ChunkState {
   std::atomic<uint64_t> sequence;   // 0 until a writer has taken the chunk.
   std::atomic<uint32_t> committed;  // Bytes of whole records.
   std::atomic<uint32_t> sealed;
-  uint32_t consumed;  // Only the launcher uses this.
 };
 
 // All zeros, as a new file is, means that every chunk is free.
@@ -60,6 +62,9 @@ struct Layout {
   std::atomic<int64_t> cupti_clock_offset_ns;  // Added to CUPTI's times to give CLOCK_REALTIME.
   std::atomic<uint32_t> abandoned;             // The launcher has stopped reading.
   std::array<std::atomic<uint64_t>, kLossCount> losses;
+  std::atomic<int64_t>
+      first_drop_ns;  // When records were dropped. The launcher zeroes the first on reading it.
+  std::atomic<int64_t> last_drop_ns;
 
   alignas(kCacheLine) std::atomic<uint64_t> last_sequence;
   std::array<std::atomic<uint64_t>, kChunkCount / kChunksPerWord> taken;  // A bit for each chunk.

@@ -27,7 +27,8 @@ class CaptureWriter {
   void write(const Batch& batch) { write(encode_segment(batch)); }
   void write(EncodedSegment segment);
 
-  // What readers show besides the segments if the file stops, unclosed, after the next segment or a later one.
+  // What readers show besides the segments if the file stops, unclosed, after the next segment or a later
+  // one.
   void write_snapshot(EncodedSegment snapshot);
 
   // Writes the closing marker. Without it, readers report the capture as cut short.

@@ -20,9 +20,9 @@ def record(path, *command, flags=(), env=None, **options):
     return run(COLLECT, "record", "-o", path, *flags, "--", *command, env={**os.environ, **(env or {})}, **options)
 
 
-def start_waiting(path, **options):
+def start_waiting(path, flags=(), **options):
     """Records a program that has left ranges open and waits for its input to end."""
-    launcher = subprocess.Popen([COLLECT, "record", "-o", path, "--", SCENARIOS, "wait", "0"],
+    launcher = subprocess.Popen([COLLECT, "record", "-o", path, *flags, "--", SCENARIOS, "wait", "0"],
                                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
     assert launcher.stdout.readline() == b"ready\n"
     return launcher

@@ -41,18 +41,18 @@ def hindsight_json(*arguments, **options):
     return json.loads(hindsight(*arguments, "--format", "json", **options).stdout)
 
 
-def is_about_machine(event):
-    """Whether `record` took it from the machine, where it depends on timing and on what else runs."""
+def is_background(event):
+    """Whether it is the program's output, or from the machine, where it depends on timing and on what else runs."""
     if event["kind"] == "SAMPLE":
         return event["name"].startswith(("host.", "gpu."))
-    return event["kind"] == "LOG" and event["attributes"].get("source") in ("kernel", "nvml")
+    return event["kind"] == "LOG" and event["attributes"].get("source") in ("kernel", "nvml", "stdout", "stderr")
 
 
 def events(path, kind=None):
-    """Every event as a dict, without the fields that are unknown. Those about the machine need their `kind`."""
+    """Every event as a dict, without the fields that are unknown. Those in the background need their `kind`."""
     lines = run(BUILD / "tests/dump-events", path).stdout.split("\n")[:-1]
     return [event for event in map(json.loads, lines)
-            if (event["kind"] == kind if kind else not is_about_machine(event))]
+            if (event["kind"] == kind if kind else not is_background(event))]
 
 
 def decode(capture_bytes):

@@ -42,7 +42,7 @@ def test_run_and_machine_are_described_without_secrets(out):
     assert "hunter2" not in str(facts(out))
 
 
-@pytest.mark.parametrize("arguments", [[], ["record"], ["record", "-o", "x"], ["record", "--", "true"],
+@pytest.mark.parametrize("arguments", [[], ["record"], ["record", "--", "true"],
                                        ["record", "-o", "x", "true"], ["record", "-o", "no/x", "--", "true"]])
 def test_bad_usage(tmp_path, arguments):
     assert run(COLLECT, *arguments, status=2, cwd=tmp_path).stderr.startswith("hindsight: ")
@@ -60,7 +60,7 @@ def test_an_existing_output_is_kept_unless_a_forced_run_starts(out):
 
 @pytest.mark.parametrize("program, status", [("no-such-program", 127), ("/etc/passwd", 126)])
 def test_a_command_that_cannot_run_leaves_nothing(out, program, status):
-    assert program in record(out, program, status=status, env={"TMPDIR": str(out.parent)}).stderr
+    assert program in record(out, program, status=status, flags=["--spool", out.parent]).stderr
     assert not list(out.parent.iterdir())
 
 
@@ -87,9 +87,10 @@ def test_ctrl_c_at_a_terminal(out, prefix):
 
 
 def test_the_capture_grows_while_a_private_spool_is_in_use(out):
-    with start_waiting(out, env={**os.environ, "TMPDIR": str(out.parent)}):
-        (spool,) = out.parent.glob("hindsight-*/*")
-        assert [stat.S_IMODE(path.stat().st_mode) for path in (spool.parent, spool)] == [0o700, 0o600]
+    with start_waiting(out, flags=["--spool", out.parent]):
+        (spool,) = out.parent.glob("hindsight-*/*.spool")
+        assert stat.S_IMODE(spool.parent.stat().st_mode) == 0o700
+        assert {stat.S_IMODE(path.stat().st_mode) for path in spool.parent.iterdir()} == {0o600}
         deadline = time.monotonic() + 60
         while len(events(out)) < 101:
             assert time.monotonic() < deadline

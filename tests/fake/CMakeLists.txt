@@ -5,6 +5,12 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_executable(nvtx-scenarios nvtx_scenarios.cpp)
 target_link_libraries(nvtx-scenarios PRIVATE hindsight_nvtx)
 
+add_executable(nvtx-steps nvtx_steps.cpp)
+target_link_libraries(nvtx-steps PRIVATE hindsight_nvtx)
+
+add_library(nvtx-for-python MODULE nvtx_for_python.cpp)
+target_link_libraries(nvtx-for-python PRIVATE hindsight_nvtx)
+
 # The sample as a machine without the toolkit builds it.
 add_executable(nvtx-pipeline-stand-in ${PROJECT_SOURCE_DIR}/samples/nvtx/pipeline.cpp)
 target_link_libraries(nvtx-pipeline-stand-in PRIVATE hindsight_nvtx_stand_in)
