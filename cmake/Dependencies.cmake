@@ -17,6 +17,7 @@ endfunction()
 
 target_library(cli11 CLI/CLI.hpp)
 target_library(protobuf google/protobuf/message_lite.h protobuf-lite)
+target_library(rapidjson rapidjson/writer.h)
 target_library(robin_map tsl/robin_map.h)
 target_library(xxhash xxhash.h)
 target_library(zstd zstd.h zstd)

@@ -46,10 +46,10 @@ build_portable() {
     mkdir -p "$prefix"/{lib,include}
     cp "$home/protobuf/libprotobuf-lite.a" "$home/zstd/lib/libzstd.a" "$prefix/lib"
     cp -r "$portable_root"/sources/{protobuf/src/google,libzstd/lib/zstd*.h} "$prefix/include"
-    # Header-only libraries are copied, because /usr/include also holds this machine's glibc.
-    cp -r /usr/include/{CLI,tsl,xxhash.h} "$prefix/include"
     touch "$prefix/built"
   fi
+  # Header-only libraries are copied, because /usr/include also holds this machine's glibc.
+  cp -ru /usr/include/{CLI,rapidjson,tsl,xxhash.h} "$prefix/include"
 
   # shellcheck disable=SC2034 # the caller reads these
   build=$home/hindsight strip=$tools-strip

@@ -13,10 +13,11 @@ add_executable(unit-tests
   unit/capture_test.cpp
   unit/kineto_needs_test.cpp
   unit/kineto_splitter_test.cpp
+  unit/machine_test.cpp
   unit/statistics_test.cpp
   unit/text_test.cpp)
 target_compile_options(unit-tests PRIVATE -O1)
-target_link_libraries(unit-tests PRIVATE hindsight_converters hindsight_output GTest::gtest_main)
+target_link_libraries(unit-tests PRIVATE hindsight_converters hindsight_machine hindsight_output GTest::gtest_main)
 add_test(NAME unit COMMAND unit-tests)
 
 add_test(NAME commands COMMAND ${PYTEST} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -14,6 +14,7 @@ namespace hindsight::launcher {
 using Action = std::function<int(const std::vector<std::string>& program)>;
 
 // Each of these adds a subcommand's options. main.cpp lists them.
+Action declare_doctor(CLI::App& command);
 Action declare_record(CLI::App& command);
 Action declare_recover(CLI::App& command);
 

@@ -5,8 +5,10 @@
 
 #include <cstdio>
 
+#include "collector/doctor/doctor.h"
 #include "collector/launcher/cupti_search.h"
 #include "collector/launcher/descendants.h"
+#include "collector/launcher/injected_library.h"
 #include "collector/launcher/out_of_memory.h"
 #include "collector/launcher/output_name.h"
 #include "collector/launcher/recorder.h"
@@ -29,14 +31,6 @@ constexpr auto kBusyPause = 1ms;
 constexpr auto kIdlePause = 10ms;
 constexpr auto kGraceForChildren = 1s;
 constexpr int64_t kGraceForLateRecordsNs = 1'000'000'000;
-
-std::filesystem::path injected_library() {
-  auto path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
-              HINDSIGHT_INJECTED_LIBRARY;
-  if (access(path.c_str(), R_OK) != 0)
-    throw Error(path, "is missing. Keep the bin and lib folders of Hindsight side by side.");
-  return path;
-}
 
 // Each recorded process takes a descriptor. The program must not inherit the higher limit.
 class ManyDescriptors {
@@ -125,6 +119,8 @@ class Recording {
 
   void arrange_injection() const {
     const std::filesystem::path library = injected_library();
+    if (access(library.c_str(), R_OK) != 0)
+      throw Error(library, "is missing. Keep the bin and lib folders of Hindsight side by side.");
     setenv("CUDA_INJECTION64_PATH", library.c_str(), 1);
     setenv(nvtx::kInjectionVariable, library.c_str(), 1);
     setenv(spool::kDirectoryVariable, place_.path().c_str(), 1);
@@ -135,6 +131,7 @@ class Recording {
 
   void start_program() {
     arrange_injection();
+    doctor::warn_if_unrecordable(options_.command[0], facts());
     if (!options_.no_output && !relay_.emplace().covers_all_streams())
       add_gap(facts(), hind::Gap::DROPPED,
               "The program's output was not recorded: no relay could be started.");

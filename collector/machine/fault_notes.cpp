@@ -74,11 +74,10 @@ void FaultNotes::add(GpuFault fault, int64_t time) {
   if (incident.fault.details.empty()) incident.fault.details = fault.details;
   if (incident.fault.xid == kMissing) incident.fault.xid = fault.xid;
   if (incident.fault.instance == kMissing) incident.fault.instance = fault.instance;
-  if (fault.pid > 0 && (incident.pids.size() < kMostPidsOfIncident || pids_.contains(fault.pid))) {
-    incident.pids.insert(fault.pid);
-    if (pids_.contains(fault.pid) && !incident.names_run) incident.fault.details = fault.details;
-    incident.names_run |= pids_.contains(fault.pid);
-  }
+  const bool is_run = pids_.contains(fault.pid);
+  if (fault.pid <= 0 || (!is_run && incident.pids.size() >= kMostPidsOfIncident)) return;
+  if (incident.pids.insert(fault.pid).second && is_run) incident.fault.details = fault.details;
+  incident.fault.pid_is_owner |= fault.pid_is_owner;
 }
 
 bool FaultNotes::is_affected(const hind::Device& cuda_device, const GpuFault& fault) const {
@@ -104,7 +103,7 @@ FaultNotes::Owner FaultNotes::owner_of(const Incident& incident) const {
   if (pids_comparable_ && !incident.pids.empty()) {
     if (std::ranges::any_of(incident.pids, [&](int64_t pid) { return pids_.contains(pid); }))
       return Owner::kRun;
-    if (stays_in_one_process(incident.fault.xid)) return Owner::kOtherProcess;
+    if (incident.fault.pid_is_owner && stays_in_one_process(incident.fault.xid)) return Owner::kOtherProcess;
   }
   const auto gpu = gpus_.find(incident.fault.device);
   if (visible_.empty()) return Owner::kUnknown;
@@ -137,7 +136,7 @@ void FaultNotes::write_note(const Incident& incident, const Key& key, hind::Fact
                                 : xid + " on " + gpu_text(fault);
   text += ", " + time_text(incident.first) + ".";
   if (owner == Owner::kUnknown) text += " It is not known whether this run used that GPU.";
-  if (owner == Owner::kOtherProcess) text += " It came from a process outside this run.";
+  if (owner == Owner::kOtherProcess) text += " The driver names a process outside this run.";
   if (owner == Owner::kOtherGpu) text += " This run was not seen to use that GPU or MIG instance.";
   if (!fault.lost && !fault.details.empty()) text += " The driver said: " + mask_secrets(fault.details);
 

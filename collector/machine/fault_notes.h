@@ -41,7 +41,6 @@ class FaultNotes {
     std::set<int64_t> pids;
     int64_t first = 0;
     int64_t last = 0;
-    bool names_run = false;
     bool judged = false;
   };
 

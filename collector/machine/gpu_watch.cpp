@@ -32,13 +32,14 @@ class GpuWatch {
     std::thread([this] {
       for (;;) {
         // After a GPU is lost, every wait can fail at once.
-        if (!pass_on_xid(1000ms)) std::this_thread::sleep_for(10ms);
+        const nvml::Result result = pass_on_xid(1000ms);
+        if (result != nvml::kSuccess) std::this_thread::sleep_for(result == nvml::kTimeout ? 1ms : 100ms);
       }
     }).detach();
   }
 
   void pass_on_last_xids() {
-    while (listening_ && pass_on_xid(0ms)) {
+    while (listening_ && pass_on_xid(0ms) == nvml::kSuccess) {
     }
   }
 
@@ -72,15 +73,15 @@ class GpuWatch {
   }
 
  private:
-  bool pass_on_xid(std::chrono::milliseconds longest) {
+  nvml::Result pass_on_xid(std::chrono::milliseconds longest) {
     nvml::EventData event{.gpu_instance = nvml::kNoInstance};
-    if (nvml_.EventSetWait_v2(events_, &event, longest.count()) != nvml::kSuccess) return false;
+    const nvml::Result result = nvml_.EventSetWait_v2(events_, &event, longest.count());
     const auto gpu = std::ranges::find(gpus_, event.device, &Gpu::handle);
-    if (event.type != nvml::kXidEvent || gpu == gpus_.end()) return true;
+    if (result != nvml::kSuccess || event.type != nvml::kXidEvent || gpu == gpus_.end()) return result;
     link_.send_plain(kGpuXid,
                      GpuEvent{now_ns(CLOCK_REALTIME), gpu->device.ordinal(), static_cast<int64_t>(event.data),
                               event.gpu_instance == nvml::kNoInstance ? kMissing : event.gpu_instance});
-    return true;
+    return result;
   }
 
   Probe::Link& link_;

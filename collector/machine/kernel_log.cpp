@@ -115,7 +115,10 @@ std::optional<GpuFault> fault_in(std::string_view message) {
                     .lost = *code == kFallenOffTheBus,
                     .pid = leading_number(after(rest, "pid=")).value_or(kMissing),
                     .instance = leading_number(after(place, "GPU-I:")).value_or(kMissing),
-                    .details = std::string(after(rest, ", "))};
+                    .details = std::string(after(rest, ", ")),
+                    // An older driver, which gives no name, may give whichever process it interrupted. Under
+                    // MPS the server stands in for its clients.
+                    .pid_is_owner = has(rest, "name=") && !has(rest, "name=nvidia-cuda-mps")};
   }
   if (!has(message, "NVRM") || !has(message, "fallen off the bus")) return std::nullopt;
   GpuFault fault{.lost = true};

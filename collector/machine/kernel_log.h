@@ -48,6 +48,7 @@ struct GpuFault {
   int64_t pid = kMissing;
   int64_t instance = kMissing;  // The MIG GPU instance.
   std::string details;
+  bool pid_is_owner = false;  // Whether the pid is certain to be that of the program at fault.
   int64_t device = kMissing;  // The NVML index.
 };
 

@@ -118,7 +118,7 @@ def test_off_never_loads_nvml(machine):
     assert [note[:2] for note in machine_notes(machine.out)] == [("telemetry-off", "INFO")]
 
 
-@pytest.mark.parametrize("period", ["soon", "-1s", "1ms", "5"])
+@pytest.mark.parametrize("period", ["soon", "-1s", "1ms", "0"])
 def test_a_bad_period_is_refused(machine, period):
     assert "--telemetry" in machine.record(period=period, status=2).stderr
 
@@ -146,6 +146,13 @@ def test_xids_still_arrive_while_a_reading_hangs(machine):
     machine.record(f"{machine.after_rounds(1)}; echo 1 119 -1 >> {machine.xids}; {seen}")
     assert series(machine.out, 0)["gpu.sm_clock_hz"] == [1000e6]
     assert [(log["name"], log["device"]) for log in logs(machine.out, "nvml")] == [("Xid 119 on GPU 1", 1)]
+
+
+def test_readings_that_stop_are_reported(machine):
+    machine.nvml |= {"ClockInfo/0/1": [1000, "hang"]}
+    machine.record(f"{machine.after_rounds(1)}; sleep 3")
+    ((name, _, text),) = machine_notes(machine.out)
+    assert name == "no-gpu-telemetry" and "stopped answering" in text and gaps(machine.out) == []
 
 
 def test_a_hung_probe_goes_with_a_killed_launcher(machine):
@@ -197,6 +204,13 @@ def test_another_process_s_xid_is_not_this_run_s_error(machine):
     machine.record(f"{machine.after_rounds(1)}; echo 0 43 -1 >> {machine.xids}; "
                    + kernel_says(machine, xid_line(0, 43, "pid=1, name=other, Ch 00000008")))
     assert [note[:2] for note in machine_notes(machine.out)] == [("xid-elsewhere", "WARNING")]
+
+
+@pytest.mark.parametrize("rest", ["pid=1, name=nvidia-cuda-mps, Ch 00000008", "pid=1, Ch 00000008"])
+def test_a_pid_that_may_not_be_the_culprit_s_does_not_clear_the_run(machine, rest):
+    machine.record(kernel_says(machine, xid_line(0, 43, rest)))
+    ((name, severity, text),) = machine_notes(machine.out)
+    assert (name, severity) == ("xid", "ERROR") and "not known" in text
 
 
 def test_a_lost_gpu_is_one_error_and_the_others_are_still_sampled(machine):
