@@ -26,7 +26,8 @@ using Role = BlockingCalls::Role;
 constexpr auto kFlushPeriod = 250ms;
 constexpr auto kLookPeriod = 20ms;
 constexpr auto kLongestExitFlush = 5s;
-constexpr auto kLongestErrand = 1s;
+constexpr auto kLongestLateFlush = 1s;
+constexpr auto kLongestSetUp = 250ms;
 constexpr int kFlushesToSilence = 8;
 
 // These are in the headers only from CUDA 12.3. Older libraries refuse them, which does no harm.
@@ -155,7 +156,7 @@ class Tracing {
           // CUPTI describes the devices as CUDA initialises, which had begun before we were loaded.
           if (has_context) cupti_.cuptiActivityEnableAndDump(CUPTI_ACTIVITY_KIND_DEVICE);
         },
-        kLongestErrand);
+        kLongestSetUp);
   }
 
   void ask_driver() {
@@ -266,7 +267,7 @@ class Tracing {
   void flush_late_work() {
     buffers_.look();
     if (!buffers_.holds_gpu_work() || flusher_stuck_) return;
-    if (!flusher_.run([this] { flush(0); }, kLongestErrand)) flusher_stuck_ = true;
+    if (!flusher_.run([this] { flush(0); }, kLongestLateFlush)) flusher_stuck_ = true;
   }
 
   void finish() {

@@ -67,6 +67,12 @@ void hang(bool killed) {
   nvtxRangePop();
 }
 
+// The program never waits for this kernel, which ends at once.
+void idle() {
+  early<<<1, 1>>>();
+  sleep(3);
+}
+
 void graph() {
   cudaStream_t stream;
   cudaGraph_t captured;
@@ -153,6 +159,7 @@ int main(int argc, char** argv) {
                                                     {"fault", fault},
                                                     {"hang", [] { hang(false); }},
                                                     {"hang-killed", [] { hang(true); }},
+                                                    {"idle", idle},
                                                     {"graph", graph},
                                                     {"memory", memory},
                                                     {"misuse", misuse},

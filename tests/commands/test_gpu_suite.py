@@ -70,13 +70,14 @@ def test_a_device_fault(tmp_path, status, verdict):
 def test_hangs(tmp_path):
     hang = [*BEGIN, *launch(300, "spin", finished=False), enter(301), line("sleep", ms=3500)]
     output = run_suite(tmp_path, "hang", {"*hang": ([*hang, line("finish", end=3 * 10**9), leave(301)], ""),
-                                          "*hang-killed": ([*hang, line("kill")], "kill -ALRM $$")})
-    assert words(output) == ["passed"] * 3
+                                          "*hang-killed": ([*hang, line("kill")], "kill -ALRM $$"),
+                                          "*idle": (launch(1, "early"), "")})
+    assert words(output) == ["passed"] * 4
 
 
 def test_an_unnoticed_hang_fails(tmp_path):
-    output = run_suite(tmp_path, "hang", {"*hang": (BEGIN, ""), "*hang-killed": (BEGIN, "kill -ALRM $$")})
-    assert words(output) == ["FAILED"] * 3
+    output = run_suite(tmp_path, "hang", {"*hang-killed": (BEGIN, "kill -ALRM $$"), "*": (BEGIN, "")})
+    assert words(output) == ["FAILED"] * 4
 
 
 def test_graphs(tmp_path):

@@ -94,6 +94,12 @@ def test_reset_and_fork_neither_lose_nor_repeat(out):
     assert Counter(event["name"] for event in events(out)) == {"k": 2, "many": 20_000} and gaps(out) == []
 
 
+def test_records_whose_sizes_cannot_be_measured_at_the_start(out):
+    play(out, [KERNEL, KERNEL, line("memset", bytes=64, start=1, end=2)], env={"FAKE_CUPTI_LATE_PARSER": "1"})
+    assert sorted((event["kind"], event["duration"]) for event in events(out)) == [("KERNEL", 10)] * 2 + [("MEMSET", 1)]
+    assert gaps(out) == []
+
+
 def test_buffers_from_many_threads(out):
     play(out, [line("kernel", name="k", start=1, end=2, repeat=1000, other_threads=39)])
     assert len(events(out, "KERNEL")) == 40_000 and gaps(out) == []

@@ -3,6 +3,8 @@
 // delivers buffers out of order and under its lock, and holds back any with an incomplete record.
 // Until delivery a kernel's times are on a GPU clock that is a second ahead.
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -53,12 +55,24 @@ State& state = *new State;
 
 bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
+void* real_cupti() {
+  Dl_info found{};
+  dladdr(reinterpret_cast<void*>(&cuptiGetVersion), &found);
+  return dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+CUptiResult real_next_record(uint8_t* buffer, size_t bytes, CUpti_Activity** record) {
+  static const auto next = reinterpret_cast<decltype(&cuptiActivityGetNextRecord)>(
+      dlsym(real_cupti(), "cuptiActivityGetNextRecord"));
+  return next(buffer, bytes, record);
+}
+
 // The step that the real parser takes. Version numbers do not tell: 11.8 and 12.1 share one.
 size_t record_bytes(CUpti_ActivityKind kind) {
   std::vector<CUpti_ActivityKind> kinds(1024, kind);
   auto* buffer = reinterpret_cast<uint8_t*>(kinds.data());
   auto* record = reinterpret_cast<CUpti_Activity*>(buffer);
-  cuptiActivityGetNextRecord(buffer, kinds.size() * sizeof kind, &record);
+  real_next_record(buffer, kinds.size() * sizeof kind, &record);
   return reinterpret_cast<uint8_t*>(record) - buffer;
 }
 
@@ -236,6 +250,15 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     return true;
   });
   return CUPTI_SUCCESS;
+}
+
+// From 13.3 the real parser refuses to work without a driver. With FAKE_CUPTI_LATE_PARSER this one
+// does until the driver has initialised.
+CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t validBufferSizeBytes,
+                                       CUpti_Activity** record) {
+  static const bool late = is_set("FAKE_CUPTI_LATE_PARSER");
+  return late && !fake_driver_is_initialised() ? CUPTI_ERROR_UNKNOWN
+                                               : real_next_record(buffer, validBufferSizeBytes, record);
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* dropped) {
