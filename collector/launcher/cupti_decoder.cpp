@@ -73,7 +73,7 @@ class Decoder final : public CuptiDecoder {
       if (cupti::is_call(read_as<uint32_t>(bytes)))
         launch_times_->insert({uint32_t{call.correlationId}, uint64_t{call.start}});
     });
-    Salvage result;
+    Salvage result{.missed_waits = held_.has_unanswered_waits()};
     held_.for_each([&](std::string_view bytes, spool::StoredName name) {
       const auto kind = read_as<uint32_t>(bytes);
       if (cupti::is_call(kind) && unfinished_calls_.contains(read_as<cupti::Call>(bytes).correlationId))
@@ -82,10 +82,11 @@ class Decoder final : public CuptiDecoder {
       add({spool::RecordType::kActivity,
            {reinterpret_cast<const char*>(&name), sizeof name},
            {bytes, unnamed ? kUnsavedName : ""}});
+      result.missed_waits = false;
+      if (!timeline_.window.contains(last_start_)) return;
       ++result.events;
       result.gpu_work += cupti::is_gpu_work(kind) ? 1 : 0;
     });
-    result.missed_waits = result.events == 0 && held_.has_unanswered_waits();
     return result;
   }
 

@@ -12,7 +12,7 @@ struct GpuProgress {
   uint64_t abandoned = 0;  // With no end time.
 };
 
-// What CUPTI still held when a process ended.
+// What CUPTI still held of the wanted times when a process, or its recording, ended.
 struct Salvage {
   int64_t events = 0;
   int64_t gpu_work = 0;
@@ -29,8 +29,7 @@ class CuptiDecoder {
   // Call a few times a second.
   virtual void tick() = 0;
 
-  // Adds what CUPTI never delivered. Call it once the process has ended, between the last record and
-  // `finish`.
+  // Adds what CUPTI has not delivered. Call it between the last record and `finish`.
   virtual Salvage salvage() = 0;
   virtual void finish() = 0;
 

@@ -119,6 +119,8 @@ void HeldRecords::for_each(const Visit& visit) {
     const size_t begin = std::min<size_t>(head_->forwarded[index], GpuArea::kBufferBytes);
     const std::string buffer = file_->read_at(
         offsetof(GpuArea, buffers) + index * GpuArea::kBufferBytes + begin, GpuArea::kBufferBytes - begin);
+    // A running process may have reused the buffer meanwhile, and `begin` is then no record's start.
+    if (head_->forwarded[index] != begin) continue;
     for_each_in(buffer, [&](std::string_view record, spool::StoredName name) {
       if (const auto call = read_as<cupti::Call>(record); cupti::is_call(read_as<uint32_t>(record))) {
         if (call.start == 0) return;

@@ -71,11 +71,8 @@ Explanation explain_missing_kernels() {
 }
 
 void explain_missing_gpu_data(const GpuOutcome& gpu, bool has_driver, hind::Facts& facts) {
-  for (const auto& [pid, why] : gpu.untraced) {
-    add_gap(facts, hind::Gap::DROPPED, "A process used CUDA untraced: " + why.cause).set_pid(pid);
-  }
-  if (gpu.saw_work && gpu.untraced.empty()) return;
-  const Explanation why = gpu.untraced.empty() ? explain_silence(has_driver, gpu) : gpu.untraced[0].second;
+  if (gpu.saw_work && !gpu.untraced) return;
+  const Explanation why = gpu.untraced.value_or(explain_silence(has_driver, gpu));
   const std::string text = (gpu.saw_work ? "GPU data is missing: " : "No GPU data: ") + why.cause;
   add_note(facts, has_driver || gpu.cuda_started ? hind::Note::ERROR : hind::Note::WARNING, "no-gpu-data",
            text, why.advice);

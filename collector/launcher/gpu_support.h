@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "collector/launcher/cuda_libraries.h"
 #include "collector/spool/records.h"
@@ -29,7 +28,7 @@ struct GpuOutcome {
   bool cuda_started = false;
   bool saw_work = false;
   bool died_tracing = false;
-  std::vector<std::pair<int64_t, Explanation>> untraced;  // By pid.
+  std::optional<Explanation> untraced;  // Why, for the first process that was.
   CudaLibraries libraries;
 };
 

@@ -141,8 +141,13 @@ void ProcessDecoder::add_problem(CuptiProblem problem, std::string_view details)
   } else if (problem == CuptiProblem::kNoMigrations) {
     why_no_migrations_ = details;
   } else {
-    gpu_.untraced.emplace_back(pid(), explain(problem, details));
+    add_untraced(explain(problem, details));
   }
+}
+
+void ProcessDecoder::add_untraced(const Explanation& why) {
+  add_own_gap(hind::Gap::DROPPED, "A process used CUDA untraced: " + why.cause);
+  if (!gpu_.untraced) gpu_.untraced = why;
 }
 
 hind::Gap& ProcessDecoder::add_own_gap(hind::Gap::Cause cause, const std::string& text,
@@ -212,7 +217,7 @@ void ProcessDecoder::finish(bool on_purpose) {
 }
 
 void ProcessDecoder::finish_cupti(GpuState state, bool running) {
-  const Salvage salvage = running ? Salvage{} : cupti_->salvage();
+  const Salvage salvage = cupti_->salvage();
   cupti_->finish();
   gpu_.saw_work |= cupti_->saw_gpu_work();
   if (cupti_->saw_managed_memory() && !why_no_migrations_.empty()) {
@@ -220,8 +225,7 @@ void ProcessDecoder::finish_cupti(GpuState state, bool running) {
              "The program used managed memory, but CUPTI cannot trace its migrations here: " +
                  why_no_migrations_ + ".");
   }
-  if (running) return;
-  if (state == GpuState::kTracing) {
+  if (!running && state == GpuState::kTracing) {
     gpu_.died_tracing = true;
     add_own_gap(hind::Gap::DROPPED,
                 "The process ended before CUPTI delivered its last records, so its last GPU work and CUDA "
@@ -232,14 +236,13 @@ void ProcessDecoder::finish_cupti(GpuState state, bool running) {
                                                "placed at its launch, with no duration."));
   } else if (salvage.gpu_work > 0) {
     add_own_gap(hind::Gap::DROPPED,
-                "CUPTI's last flush did not cover some GPU work, such as that of an exit handler. It is "
-                "placed at its launch, with no duration.",
+                "CUPTI had not delivered some GPU work by the end, such as that of an exit handler or behind "
+                "a running kernel. It is placed at its launch, with no duration.",
                 salvage.gpu_work);
-  } else if (salvage.missed_waits) {
+  } else if (!running && salvage.missed_waits) {
     add_own_gap(hind::Gap::DROPPED, "An exit handler used the GPU after CUPTI had stopped recording.");
   }
-  if (state == GpuState::kFlushed && cupti_->lacks_kernels())
-    gpu_.untraced.emplace_back(pid(), explain_missing_kernels());
+  if (state == GpuState::kFlushed && cupti_->lacks_kernels()) add_untraced(explain_missing_kernels());
 }
 
 }  // namespace hindsight::launcher

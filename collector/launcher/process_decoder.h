@@ -39,6 +39,7 @@ class ProcessDecoder {
   void name_thread(int64_t tid, std::string_view name);
   void add_problem(spool::CuptiProblem problem, std::string_view details);
   hind::Gap& add_own_gap(hind::Gap::Cause cause, const std::string& text, std::optional<int64_t> events = {});
+  void add_untraced(const Explanation& why);
   void add_cuda_log(const Record& record);
   void report_losses();
   void finish_cupti(spool::GpuState state, bool running);

@@ -1,16 +1,14 @@
 """What is known of a GPU program that crashes, hangs or works while exiting. The GPU is simulated."""
 
-import os
 import signal
-import subprocess
-import time
 from collections import Counter
 from contextlib import contextmanager
 
 import pytest
 
 from cuda_scripts import EVENT_QUERY, FREE, enter, launch, leave, wait
-from recording import COLLECT, CUPTIS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, notes, play, severity
+from live import Live, recover, wait_until
+from recording import CUPTIS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, notes, play, severity
 from support import events, facts
 
 pytestmark = needs_toolkit
@@ -62,7 +60,7 @@ def test_a_forked_child_cannot_write_into_the_parents_buffers(out):
     (launch(2, "late") + wait(3), {}, 200, None),
     (launch(2, "late") + wait(3, FREE), {}, 200, None),
     (wait(3, FREE), {}, None, None),
-    (launch(2, "late"), {}, -2, "last flush did not cover"),
+    (launch(2, "late"), {}, -2, "had not delivered some GPU work"),
     (launch(2, "late") + wait(3), {"FAKE_CUPTI_STOPS_AT_EXIT": "1"}, None, "after CUPTI had stopped")])
 def test_exit_handlers_that_run_after_ours(out, handler, env, duration, words):
     play(out, [*launch(1, "k"), "at_exit\n", *handler], env=env)
@@ -78,26 +76,19 @@ def stalls(path):
             if note["id"] == ["stall"]]
 
 
+def send(live, *script):
+    live.stdin.write("".join(script) + line("say", text="done"))
+    live.stdin.flush()
+    return live.stdout.readline()
+
+
 @contextmanager
 def stalled(path, script, meanwhile=""):
     """Gives the input of a running program, once its capture shows a stall."""
-    with subprocess.Popen([COLLECT, "record", "-o", path, "--", SCRIPTED], stdin=subprocess.PIPE, text=True,
-                          stdout=subprocess.PIPE, bufsize=1, env={**os.environ, **fake_gpu(), **QUICK}) as launcher:
-        launcher.stdin.write("".join(script) + line("say", text="ready"))
-        assert launcher.stdout.readline() == "ready\n"
-        deadline = time.monotonic() + 60
-        while not has_stall(path):
-            assert time.monotonic() < deadline
-            launcher.stdin.write(meanwhile)
-            time.sleep(0.1)
-        yield launcher.stdin
-
-
-def has_stall(path):
-    try:
-        return bool(stalls(path))
-    except (subprocess.CalledProcessError, KeyError):  # Nothing is written yet.
-        return False
+    with Live(path, command=[SCRIPTED], env={**fake_gpu(), **QUICK}) as live:
+        send(live, *script)
+        wait_until(lambda: send(live, meanwhile) and path.stat().st_size > 0 and stalls(path))
+        yield live.stdin
 
 
 HANG = [line("push", name="step 9", at=1), *launch(1, "done"), *launch(2, "_Z4spinPi", finished=False), enter(3)]
@@ -125,6 +116,28 @@ def test_silence_inside_a_range_is_only_information(out):
         program.write(line("kill"))
     ((level, text, _),) = stalls(out)
     assert level == "INFO" and "Open ranges: load data" in text
+
+
+def test_recover_salvages_when_the_launcher_was_killed_too(out):
+    with Live(out, command=[SCRIPTED], env=fake_gpu()) as live:
+        send(live, *launch(1, "delivered"))
+        wait_until(lambda: out.stat().st_size > 0 and events(out, "KERNEL"))
+        live.kill_launcher()
+        send(live, *launch(2, "hung", finished=False), line("sleep", ms=50), enter(3), line("kill"))
+    recover(out)
+    assert sorted((event["correlation"], event["name"], event["duration"]) for event in events(out)
+                  if "correlation" in event) == [
+        (1, "cudaLaunchKernel", 100), (1, "delivered", 200), (2, "cudaLaunchKernel", 100), (2, "hung", -1),
+        (3, "cudaDeviceSynchronize", -1)]
+    assert any("ended before CUPTI delivered" in text for text, _ in gaps(out))
+
+
+def test_work_held_back_when_the_duration_ends_is_kept_with_a_gap(out):
+    with Live(out, "--duration", "1s", command=[SCRIPTED], env=fake_gpu()) as live:
+        send(live, *launch(1, "hung", finished=False), *launch(2, "done"))
+        wait_until(lambda: out.stat().st_size > 0 and events(out, "KERNEL"))
+    assert [(event["name"], event["duration"]) for event in events(out, "KERNEL")] == [("hung", -1), ("done", -2)]
+    assert [count for _, count in gaps(out)] == [2]
 
 
 def test_an_idle_program_is_no_stall(out):
