@@ -7,7 +7,7 @@ import pytest
 
 from machines import Machine, bus, uuid
 from recording import COLLECT, FAKE, SCENARIOS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, record
-from support import CORPUS, events, facts, settings
+from support import CORPUS, events, facts, run, settings
 
 CUDA_UUID = "00112233-4455-6677-8899-aabbccddeeff"  # That of every scripted CUDA device.
 
@@ -198,6 +198,13 @@ def test_an_xid_that_both_sources_repeat_is_one_error(machine):
     ((name, severity, text),) = machine_notes(machine.out)
     assert (name, severity) == ("xid", "ERROR") and f"Xid 31 on GPU 1 ({bus(1)})" in text and "MMU Fault" in text
     assert "not known" not in text and len(logs(machine.out, "kernel")) == 2
+
+
+def test_with_no_program_any_xid_is_an_error(machine):
+    machine.xids.write_text("1 48 -1\n")
+    run(COLLECT, "record", "-o", machine.out, "--duration", "1s", env=machine.env())
+    ((name, severity, text),) = machine_notes(machine.out)
+    assert (name, severity) == ("xid", "ERROR") and "Xid 48 on GPU 1" in text and "not known" not in text
 
 
 def test_another_process_s_xid_is_not_this_run_s_error(machine):
