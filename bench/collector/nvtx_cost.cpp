@@ -1,5 +1,4 @@
-// Run under `hindsight record`. Times an NVTX push and pop against two clock reads through function
-// pointers, and reads how much CPU time the launcher spends on the records.
+// Times an NVTX push and pop against two clock reads through function pointers. run.py records it.
 
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
@@ -36,12 +35,6 @@ double median(std::vector<double> values) {
 }  // namespace
 
 int main() {
-  clockid_t launcher{};
-  if (std::getenv("HINDSIGHT_SPOOL") == nullptr || clock_getcpuclockid(getppid(), &launcher) != 0) {
-    std::fputs("Usage: hindsight record -o bench.hind -- nvtx-cost\n", stderr);
-    return 2;
-  }
-  const int64_t launcher_start = now_ns(launcher);
   std::vector<double> bare(kRounds);
   std::vector<double> recorded(kRounds);
   for (int round = 0; round < kRounds; ++round) {
@@ -49,9 +42,6 @@ int main() {
     recorded[round] = time_pairs([] { return nvtxRangePushA("forward pass") + nvtxRangePop(); });
     usleep(kDrainMicroseconds);
   }
-  usleep(1'000'000);
-  std::printf("push and pop: %.1f ns; two clock reads: %.1f ns; ratio %.2f (target: 2 at most)\n",
-              median(recorded), median(bare), median(recorded) / median(bare));
-  std::printf("launcher: %.1f million records for each second of CPU time (target: 5 at least)\n",
-              2e3 * kRounds * kPairs / static_cast<double>(now_ns(launcher) - launcher_start));
+  std::printf("{\"pair_ns\": %.2f, \"clock_reads_ns\": %.2f, \"records\": %d, \"events\": %d}\n", median(recorded),
+              median(bare), 2 * kRounds * kPairs, kRounds * kPairs);
 }

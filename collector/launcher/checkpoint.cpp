@@ -1,6 +1,7 @@
 #include "collector/launcher/checkpoint.h"
 
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "collector/launcher/linux_host.h"
@@ -37,10 +38,10 @@ bool Checkpoints::exist_in(const std::filesystem::path& folder) {
 }
 
 void Checkpoints::store(uint64_t segment_key, const SavedState& state) {
-  SavedState stored;
-  stored.put(Header{segment_key, boot_and_version_, state.bytes().size(), hash_bytes(state.bytes())});
-  const std::string bytes = stored.bytes() + state.bytes();
-  std::ignore = pwrite(files_[next_].descriptor(), bytes.data(), bytes.size(), 0);
+  Header header{segment_key, boot_and_version_, state.bytes().size(), hash_bytes(state.bytes())};
+  const std::array parts{iovec{&header, sizeof header},
+                         iovec{const_cast<char*>(state.bytes().data()), state.bytes().size()}};
+  std::ignore = pwritev(files_[next_].descriptor(), parts.data(), parts.size(), 0);
   next_ = 1 - next_;
 }
 

@@ -11,6 +11,8 @@
 namespace hindsight::launcher {
 namespace {
 
+constexpr size_t kMostKnownThreads = 4096;
+
 int64_t valid_id(uint32_t id) { return id == UINT32_MAX ? kMissing : id; }
 
 struct Call {
@@ -185,6 +187,8 @@ class Decoder final : public CuptiDecoder {
   }
 
   Id thread_track(uint32_t tid) {
+    // Naming a thread twice does no harm, and a service may start threads for ever.
+    if (threads_.size() >= kMostKnownThreads) threads_.clear();
     if (threads_.insert(tid).second) {
       hind::Thread& thread = *timeline_.batch.facts.add_thread();
       thread.set_pid(process_.pid);

@@ -33,14 +33,19 @@ class NestedCallFilter {
 
   // Releases the calls that have waited a whole round and whose thread has since made another call.
   void next_round() {
+    // So many threads are mostly ones that have ended, and will make no other call.
+    const bool crowded = latest_.size() > kMostThreads;
     size_t kept = 0;
     for (size_t index = 0; index < held_.size(); ++index) {
       const Call& call = held_[index];
       if (is_nested(call)) continue;
-      const bool may_be_inside_call = latest_[call.tid].correlation == call.correlation;
+      const bool may_be_inside_call = !crowded && latest_[call.tid].correlation == call.correlation;
       index >= aged_ || may_be_inside_call ? void(held_[kept++] = call) : emit_(call);
     }
     held_.resize(aged_ = kept);
+    if (!crowded) return;
+    latest_.clear();
+    for (const Call& call : held_) note_progress(call);
   }
 
   void finish() {
@@ -79,6 +84,7 @@ class NestedCallFilter {
 
  private:
   static constexpr size_t kRememberedIds = size_t{1} << 19;
+  static constexpr size_t kMostThreads = 4096;
   static constexpr size_t kLargestRound = size_t{1} << 16;
 
   bool is_nested(const Call& call) const {

@@ -11,9 +11,10 @@ namespace {
 
 using spool::RecordType;
 
-// A program may begin ranges for ever without ending them. Past this much memory, for a thread's ranges or a
-// process's spans, the older half are written as unfinished.
-constexpr size_t kMostOpenBytes = size_t{2} << 20;
+// A program may begin ranges for ever without ending them. When the open ones of all processes take too much
+// memory, a thread's stack or a process's spans that are many have their older half written as unfinished.
+constexpr size_t kMostOpenBytes = size_t{4} << 20;
+constexpr size_t kFewOpenBytes = size_t{64} << 10;
 
 double payload_of(const spool::Annotation& annotation) {
   const auto low = static_cast<uint32_t>(annotation.payload);
@@ -96,8 +97,18 @@ void NvtxDecoder::push(const Record& record, int64_t tid) {
   abandon_from(stack, key);
   if (stack.size < stack.slots.size()) return stack.slots[stack.size++].assign(record, tid);
   stack.slots.emplace_back().assign(record, tid);
-  stack.memory += stack.slots[stack.size++].memory();
-  if (stack.memory > kMostOpenBytes) give_up_oldest(stack);
+  if (is_too_much(stack.memory, stack.slots[stack.size++].memory())) give_up_oldest(stack);
+}
+
+bool NvtxDecoder::is_too_much(size_t& memory, size_t added) {
+  memory += added;
+  timeline_.open_range_bytes += added;
+  return timeline_.open_range_bytes > kMostOpenBytes && memory > kFewOpenBytes;
+}
+
+void NvtxDecoder::give_back(size_t& memory, size_t freed) {
+  memory -= freed;
+  timeline_.open_range_bytes -= freed;
 }
 
 void NvtxDecoder::give_up_oldest(Stack& stack) {
@@ -106,8 +117,8 @@ void NvtxDecoder::give_up_oldest(Stack& stack) {
   stack.slots.erase(stack.slots.begin(), stack.slots.begin() + count);
   stack.size -= count;
   stack.given_up_below = stack.slots.front().annotation.moment.key;
-  stack.memory = 0;
-  for (const Begun& begun : stack.slots) stack.memory += begun.memory();
+  stack.slots.shrink_to_fit();
+  give_back(stack.memory, stack.memory / 2);
 }
 
 void NvtxDecoder::give_up_oldest_spans() {
@@ -115,10 +126,10 @@ void NvtxDecoder::give_up_oldest_spans() {
   ids.reserve(open_spans_.size());
   for (const auto& [id, begun] : open_spans_) ids.push_back(id);
   std::ranges::sort(ids);
-  ids.resize(ids.size() / 2);
+  ids.resize((ids.size() + 1) / 2);
   for (const uint64_t id : ids) {
     const auto begun = open_spans_.extract(id);
-    span_memory_ -= begun.mapped().memory();
+    give_back(span_memory_, begun.mapped().memory());
     emit(hind::SPAN, begun.mapped(), std::nullopt);
   }
   spans_given_up_below_ = ids.back() + 1;
@@ -141,14 +152,13 @@ void NvtxDecoder::start_span(const Record& record, int64_t tid) {
   for (auto& ends : early_ends_) {
     if (const auto end = ends.extract(id)) return emit(hind::SPAN, begun, end.mapped());
   }
-  span_memory_ += begun.memory();
-  open_spans_.emplace(id, std::move(begun));
-  if (span_memory_ > kMostOpenBytes && open_spans_.size() > 1) give_up_oldest_spans();
+  const auto [added, is_new] = open_spans_.emplace(id, std::move(begun));
+  if (is_new && is_too_much(span_memory_, added->second.memory())) give_up_oldest_spans();
 }
 
 void NvtxDecoder::end_span(const spool::Moment& end) {
   if (const auto begun = open_spans_.extract(end.key)) {
-    span_memory_ -= begun.mapped().memory();
+    give_back(span_memory_, begun.mapped().memory());
     emit(hind::SPAN, begun.mapped(), end.time);
   } else if (end.key < spans_given_up_below_) {
     ++lost_ends_;
@@ -162,7 +172,10 @@ void NvtxDecoder::end_drain() { early_ends_ = {{{}, std::move(early_ends_[0])}};
 void NvtxDecoder::end_thread(int64_t tid) {
   last_stack_ = {};
   if (const auto thread = stacks_.extract(tid)) {
-    for (auto& [domain, stack] : thread.mapped()) abandon_from(stack, 0);
+    for (auto& [domain, stack] : thread.mapped()) {
+      abandon_from(stack, 0);
+      give_back(stack.memory, stack.memory);
+    }
   }
 }
 
@@ -190,10 +203,10 @@ void NvtxDecoder::add_open() {
 }
 
 void NvtxDecoder::finish() {
+  while (!stacks_.empty()) end_thread(stacks_.begin()->first);
   add_open();
-  last_stack_ = {};
-  stacks_.clear();
   open_spans_.clear();
+  give_back(span_memory_, span_memory_);
 }
 
 void NvtxDecoder::report_losses() {

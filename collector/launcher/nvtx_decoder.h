@@ -55,7 +55,7 @@ class NvtxDecoder {
   struct Stack {
     std::vector<Begun> slots;
     size_t size = 0;
-    size_t memory = 0;            // Of the slots, when each was first used.
+    size_t memory = 0;            // An estimate for the slots, from when each was first used.
     uint64_t given_up_below = 0;  // The key above the last range that was given up on.
   };
   using Stacks = std::unordered_map<uint32_t, Stack>;  // By domain.
@@ -64,6 +64,8 @@ class NvtxDecoder {
   void for_each_open(Visit visit) const;
   Stack& stack_of(int64_t tid, uint64_t key);
   void abandon_from(Stack& stack, uint64_t key);
+  bool is_too_much(size_t& memory, size_t added);
+  void give_back(size_t& memory, size_t freed);
   void give_up_oldest(Stack& stack);
   void give_up_oldest_spans();
   void push(const Record& record, int64_t tid);

@@ -10,6 +10,7 @@ namespace hindsight::launcher {
 struct Timeline {
   int64_t time_zero_ns = 0;  // CLOCK_REALTIME.
   uint64_t generation = 1;   // Changes when the batch is cleared, which voids its ids.
+  size_t open_range_bytes = 0;  // What the NVTX decoders hold, which share one limit.
   Window window;
   Batch batch;
 

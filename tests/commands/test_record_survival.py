@@ -148,7 +148,7 @@ def kill_at(call, number):
 def test_recovery_adds_everything_exactly_once(out, seed):
     chance = random.Random(seed)
     # A checkpoint is a pwrite, a marker and its frames are a write each, and madvise follows freeing chunks.
-    call, first, last = [("write", 8, 20), ("pwrite64", 2, 5), ("madvise", 1, 3), ("write", 8, 20),
+    call, first, last = [("write", 8, 20), ("pwritev", 2, 5), ("madvise", 1, 3), ("write", 8, 20),
                          ("rt_sigtimedwait", 8, 80)][seed % 5]
     result = subprocess.run([*kill_at(call, chance.randint(first, last)), COLLECT, "record", "-o", out, "--spool",
                              out.parent, "--", STEPS, "push:never ends", "outlive:1000000"],
@@ -161,7 +161,7 @@ def test_recovery_adds_everything_exactly_once(out, seed):
         expected |= {(f"{kind} {thread} {number}", True): 1 for number in range(0, count, 100)
                      for kind in ("outer", "span")}
 
-    subprocess.run([*kill_at(*chance.choice([("write", 1), ("write", 2), ("write", 3), ("write", 5), ("pwrite64", 1),
+    subprocess.run([*kill_at(*chance.choice([("write", 1), ("write", 2), ("write", 3), ("write", 5), ("pwritev", 1),
                                              ("unlink", 1)])), COLLECT, "recover", out], capture_output=True)
     recover(out)
     assert annotations(out) == expected and spool_folders(out) == []
