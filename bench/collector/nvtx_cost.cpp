@@ -42,6 +42,6 @@ int main() {
     recorded[round] = time_pairs([] { return nvtxRangePushA("forward pass") + nvtxRangePop(); });
     usleep(kDrainMicroseconds);
   }
-  std::printf("{\"pair_ns\": %.2f, \"clock_reads_ns\": %.2f, \"records\": %d, \"events\": %d}\n", median(recorded),
-              median(bare), 2 * kRounds * kPairs, kRounds * kPairs);
+  std::printf("{\"pair_ns\": %.2f, \"clock_reads_ns\": %.2f, \"records\": %d, \"events\": %d}\n",
+              median(recorded), median(bare), 2 * kRounds * kPairs, kRounds * kPairs);
 }

@@ -37,7 +37,8 @@ int main(int, char** argv) {
   uint64_t time = hindsight::now_ns(CLOCK_REALTIME);
   for (uint32_t correlation = 1; correlation <= launches; ++correlation) {
     time += 1000 + random() % 1000;
-    cupti::Call call{CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, time + 100, time + 500};
+    cupti::Call call{CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, time + 100,
+                     time + 500};
     call.threadId = getpid();
     call.correlationId = correlation;
     emit(call);

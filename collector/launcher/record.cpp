@@ -52,7 +52,11 @@ struct TemporarySpoolPlace : SpoolPlace {
       : SpoolPlace(create_in(options.spool_parent.empty()
                                  ? choose_spool_parent(fs::absolute(options.output).parent_path())
                                  : fs::path(options.spool_parent))) {}
-  ~TemporarySpoolPlace() { remove(); }
+  ~TemporarySpoolPlace() {
+    if (!kept) remove();
+  }
+
+  bool kept = false;
 };
 
 CaptureOutput open_output(const RecordOptions& options, const std::string& spool) {
@@ -143,12 +147,26 @@ class Recording {
   }
 
   void step() {
-    const bool busy = !finished_ && record_what_is_new();
+    const bool busy = !finished_ && record_or_give_up();
     const std::optional<siginfo_t> signal = signals_.wait(busy        ? kBusyPause
                                                           : finished_ ? 10 * kIdlePause
                                                                       : kIdlePause);
     if (signal && child_) child_->handle(*signal);
     if (signal && signal->si_signo == SIGTSTP && (!child_ || child_->ending())) suspend_launcher();
+  }
+
+  // Whatever goes wrong here, such as running out of memory, the program is still seen to its end.
+  bool record_or_give_up() {
+    try {
+      return record_what_is_new();
+    } catch (const std::exception& error) {
+      if (!child_) throw;
+      finished_ = place_.kept = true;
+      std::fprintf(
+          stderr, "hindsight: recording failed: %s. Run `hindsight recover %s` when the program has ended.\n",
+          error.what(), options_.output.c_str());
+      return false;
+    }
   }
 
   bool record_what_is_new() {
@@ -225,7 +243,7 @@ class Recording {
 
   const RecordOptions& options_;
   HeldSignals& signals_;
-  const TemporarySpoolPlace place_{options_};
+  TemporarySpoolPlace place_{options_};
   CaptureOutput output_ = open_output(options_, place_.path());
   Recorder recorder_{place_.path(), output_};
   Timeline& timeline_ = recorder_.timeline;

@@ -8,8 +8,8 @@ namespace hindsight::launcher {
 
 // The segment being filled, and the capture's clock.
 struct Timeline {
-  int64_t time_zero_ns = 0;  // CLOCK_REALTIME.
-  uint64_t generation = 1;   // Changes when the batch is cleared, which voids its ids.
+  int64_t time_zero_ns = 0;     // CLOCK_REALTIME.
+  uint64_t generation = 1;      // Changes when the batch is cleared, which voids its ids.
   size_t open_range_bytes = 0;  // What the NVTX decoders hold, which share one limit.
   Window window;
   Batch batch;

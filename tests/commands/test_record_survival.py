@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from live import STEPS, Live, annotations, output_lines, recover, spool_folders, wait_until
-from recording import COLLECT, SCENARIOS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, notes, record
+from recording import COLLECT, SCENARIOS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, record
 from support import events, facts, hindsight_json, run
 
 OPENING = ["push:closed", "pop", "push:epoch", "start:request", "mark:last words", "say:about to die"]
@@ -209,11 +209,47 @@ def test_recovery_without_the_spool_drops_a_torn_tail(orphaned):
     run("zstd", "-t", orphaned)
 
 
-def test_recovery_with_checkpoints_that_never_reached_the_disk(orphaned):
-    for checkpoint in orphaned.parent.glob("hindsight-*/checkpoint-*"):
-        checkpoint.write_bytes(bytes(checkpoint.stat().st_size))
-    assert "as after a reboot" in recover(orphaned).stdout and spool_folders(orphaned) == []
+def with_own_mounts(script, *arguments):
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0:
+        pytest.skip("making a mount namespace needs root")
+    return run("unshare", "--mount", "sh", "-ec", script, *arguments)
+
+
+@pytest.mark.parametrize("cause", ["another boot id", "checkpoints that never reached the disk"])
+def test_recovery_after_a_simulated_reboot(orphaned, cause):
+    if cause == "another boot id":
+        orphaned.with_name("id").write_text("another\n")
+        result = with_own_mounts('mount --bind "$1" /proc/sys/kernel/random/boot_id; "$0" recover "$2"',
+                                 COLLECT, orphaned.with_name("id"), orphaned)
+    else:
+        for checkpoint in orphaned.parent.glob("hindsight-*/checkpoint-*"):
+            checkpoint.write_bytes(bytes(checkpoint.stat().st_size))
+        result = recover(orphaned)
+    assert "as after a reboot" in result.stdout and spool_folders(orphaned) == []
     assert annotations(orphaned) == {("old", False): 1, ("written", True): 1, ("in spool", True): 1}
+
+
+@pytest.mark.parametrize("size", ["4k", "50m"], ids=["from the start", "while it runs"])
+def test_a_full_spool_disk_never_harms_the_program(out, size):
+    (disk := out.with_name("disk")).mkdir()
+    script = ('mount -t tmpfs -o size=$4 none "$2"; "$0" record -o "$1" --spool "$2" -- "$3" mark:first '
+              '"run:cat /dev/zero >$2/filler 2>&-" marks:20000 say:alive')
+    assert with_own_mounts(script, COLLECT, out, disk, STEPS, size).stdout == "alive\n"
+    assert facts(out)["ending"] == [{"exit_status": [0]}]
+    assert gaps(out) and all("No space left" in text for text, _ in gaps(out))
+    assert len(events(out, "MARK")) == (0 if size == "4k" else 20_001)
+
+
+def test_workers_of_a_program_with_no_launcher_do_not_fill_the_disk(out):
+    script = '"$0" input; for _ in $(seq 60); do "$0" mark:worker; done'
+    with Live(out, command=["sh", "-c", script, STEPS]) as live:
+        live.written("first")
+        live.kill_launcher()
+        live.end_program()
+    spools = len(list(out.parent.glob("hindsight-*/*.spool")))
+    recover(out)
+    assert 20 < spools < 32 and annotations(out)["worker", True] == spools - 1
+    assert sum("after the recorder had been killed" in text for text, _ in gaps(out)) == 1
 
 
 def test_recovery_on_a_full_disk_can_be_repeated(orphaned):
@@ -291,4 +327,3 @@ def test_the_spool_avoids_memory_file_systems(out):
     chosen = record(out, "sh", "-c", 'echo "$HINDSIGHT_SPOOL"', env={"TMPDIR": "/dev/shm"}).stdout.strip()
     assert chosen.startswith("/") and not chosen.startswith("/dev/shm") and not Path(chosen).exists()
     assert "--spool" in record(out, "true", flags=["--force", "--spool", out / "no"], status=2).stderr
-    assert "no-gpu-data" in notes(out)

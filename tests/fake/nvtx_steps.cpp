@@ -66,6 +66,7 @@ void play(const std::string& step) {
   if (verb == "say") std::cout << text << std::endl;
   if (verb == "sleep") usleep(number * 1000);
   if (verb == "thread") std::thread(play, text).join();
+  if (verb == "run") std::ignore = std::system(text.c_str());
   if (verb == "memory") use_memory(number);
   if (verb == "abort") std::abort();
   if (verb == "segfault") *static_cast<volatile char*>(reinterpret_cast<void*>(intptr_t{number})) = 1;
