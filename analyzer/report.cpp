@@ -76,7 +76,7 @@ Table last_lines_table(const Report& report) {
 
 Table brief_telemetry_table(const Report& report) {
   Table table = telemetry_table(report.telemetry, report.analysis.origins);
-  table.notable_rows = kTopRows;
+  table.notable_rows = 12;
   table.other_rows = "more in `hindsight stats telemetry`";
   return table;
 }
@@ -100,6 +100,10 @@ Report make_report(const Reader& read) {
   Report report{analyse(read, {&kernels, &ranges, &unfinished, &telemetry, &logs}), kernels.finish(),
                 ranges.finish(), unfinished.finish()};
   report.telemetry = telemetry.finish(report.analysis.origins);
+  const bool uses_gpu = std::ranges::any_of(report.telemetry, &Series::used_by_run);
+  std::erase_if(report.telemetry, [&](const Series& it) {
+    return !is_headline(it) || (uses_gpu && it.device != kMissing && !it.used_by_run);
+  });
   for (const std::vector<LogLine>& tail : logs.tails()) {
     if (tail.empty() ||
         (!report.analysis.complete() && report.analysis.origins[tail.front().origin].complete()))

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+#include <utility>
+
 #include "analyzer/units.h"
 
 namespace hindsight {
@@ -21,6 +24,9 @@ void join_to_cuda(const Origin& origin, Series& series) {
 
 // A sample's name ends in its unit.
 std::string reading_text(std::string_view name, double value) {
+  if (std::isnan(value)) return "-";
+  if (name.ends_with("_mask")) return fmt::format("{:#x}", std::llround(value));
+  if (name.ends_with("_j")) return count_text(value) + " J";
   if (name.ends_with("_bytes_per_s")) return bytes_text(value) + "/s";
   if (name.ends_with("_bytes")) return bytes_text(value);
   if (name.ends_with("_hz")) return fmt::format("{:.0f} MHz", value / 1e6);
@@ -33,11 +39,20 @@ std::string reading_text(std::string_view name, double value) {
 
 }  // namespace
 
-void Series::add(const Series& other) {
-  samples += other.samples;
-  sum += other.sum;
-  min = std::min(min, other.min);
-  max = std::max(max, other.max);
+void Series::hold_until(int64_t time) {
+  if (!held || time <= held_since) return;
+  const auto length = static_cast<double>(Interval{std::exchange(held_since, time), time}.length());
+  weighted_sum += *held * length;
+  covered_ns += length;
+  min = std::min(min, *held);
+  max = std::max(max, *held);
+}
+
+bool is_headline(const Series& series) {
+  constexpr std::array kHeadlines{"gpu.utilisation_percent", "gpu.sm_clock_hz",       "gpu.power_w",
+                                  "gpu.temperature_c",       "gpu.memory_used_bytes", "host.cpu_percent",
+                                  "host.memory_used_bytes"};
+  return std::ranges::find(kHeadlines, series.name) != kHeadlines.end();
 }
 
 Needs TelemetrySink::needs() const {
@@ -48,25 +63,45 @@ Needs TelemetrySink::needs() const {
 
 Sink::Commit TelemetrySink::consume(const Batch& batch) {
   const Events& table = batch[hind::SAMPLE];
-  std::map<std::pair<Id, Id>, Series> found;
-  for (size_t row = 0; row < table.rows; ++row) {
-    const double value = table.reading[row];
-    if (!std::isfinite(value) || !filter_.accepts(batch.origin, table.start[row])) continue;
-    found[{table.track[row], table.name[row]}].add({.samples = 1, .sum = value, .min = value, .max = value});
-  }
-  return [this, &batch, found = std::move(found)] {
-    for (const auto& [ids, series] : found) {
-      const Track track = batch.definitions.tracks[ids.first];
-      series_[{batch.origin, track.pid, track.device, std::string(batch.definitions.text[ids.second])}].add(
-          series);
+  std::vector<size_t> rows(table.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::stable_sort(rows, {}, [&](size_t row) { return table.start[row]; });
+  return [this, &batch, &table, rows = std::move(rows)] {
+    std::map<std::pair<Id, Id>, Series*> known;
+    for (const size_t row : rows) {
+      if (!std::isfinite(table.reading[row])) continue;
+      Series*& series = known[{table.track[row], table.name[row]}];
+      if (series == nullptr) {
+        const Track track = batch.definitions.tracks[table.track[row]];
+        series = &series_[{batch.origin, track.pid, track.device,
+                           std::string(batch.definitions.text[table.name[row]])}];
+      }
+      add(batch.origin, *series, table.start[row], table.reading[row]);
     }
   };
+}
+
+// A reading from before the window is the value at its start.
+void TelemetrySink::add(uint32_t origin, Series& series, int64_t time, double value) {
+  const Interval window =
+      origin < filter_.windows.size() ? filter_.windows[origin] : Interval{INT64_MIN, INT64_MAX};
+  sampled_[origin].cover({time, std::min(time, window.end)});
+  if (time >= window.end) return;
+  series.hold_until(time);
+  series.held = value;
+  series.held_since = std::max(time, window.begin);
+  if (time < window.begin) return;
+  ++series.samples;
+  series.min = std::min(series.min, value);
+  series.max = std::max(series.max, value);
 }
 
 std::vector<Series> TelemetrySink::finish(const std::vector<Origin>& origins) {
   std::vector<Series> list;
   for (auto& [key, series] : series_) {
     std::tie(series.origin, series.pid, series.device, series.name) = key;
+    series.hold_until(sampled_[series.origin].end);
+    if (series.min > series.max) continue;
     if (series.device != kMissing) join_to_cuda(origins[series.origin], series);
     if (filter_.name && !filter_.name(series.name)) continue;
     if (filter_.accepts({.pid = series.pid, .device = series.device})) list.push_back(std::move(series));
@@ -99,7 +134,7 @@ Table telemetry_table(const std::vector<Series>& series, const std::vector<Origi
                        [value](const Series& it) { return reading_text(it.name, value(it)); }});
   };
   add("min", "Min", [](const Series& it) { return it.min; });
-  add("mean", "Mean", [](const Series& it) { return it.sum / it.samples; });
+  add("mean", "Mean", [](const Series& it) { return it.name.ends_with("_mask") ? std::nan("") : it.mean(); });
   add("max", "Max", [](const Series& it) { return it.max; });
   return table_of("telemetry", "Telemetry", series, std::move(columns));
 }

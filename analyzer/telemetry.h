@@ -20,11 +20,17 @@ struct Series {
   std::string uuid;
   bool used_by_run = false;
   int64_t samples = 0;
-  double sum = 0;
   double min = std::numeric_limits<double>::infinity();
   double max = -std::numeric_limits<double>::infinity();
 
-  void add(const Series& other);
+  // Some counters are written only when they change, so each reading holds until the next.
+  std::optional<double> held;
+  int64_t held_since = 0;
+  double weighted_sum = 0;
+  double covered_ns = 0;
+
+  void hold_until(int64_t time);
+  double mean() const { return covered_ns > 0 ? std::clamp(weighted_sum / covered_ns, min, max) : *held; }
 };
 
 class TelemetrySink final : public Sink {
@@ -40,9 +46,15 @@ class TelemetrySink final : public Sink {
  private:
   using Key = std::tuple<uint32_t, int64_t, int64_t, std::string>;
 
+  void add(uint32_t origin, Series& series, int64_t time, double value);
+
   Filter filter_;
   std::map<Key, Series> series_;
+  std::map<uint32_t, Interval> sampled_;  // By origin.
 };
+
+// Whether a report, which has room for only a few, shows this counter.
+bool is_headline(const Series& series);
 
 // The table refers to its arguments, which must outlive it.
 Table telemetry_table(const std::vector<Series>& series, const std::vector<Origin>& origins);

@@ -15,6 +15,7 @@ add_executable(unit-tests
   unit/kineto_splitter_test.cpp
   unit/machine_test.cpp
   unit/statistics_test.cpp
+  unit/telemetry_test.cpp
   unit/text_test.cpp)
 target_compile_options(unit-tests PRIVATE -O1)
 target_link_libraries(unit-tests PRIVATE hindsight_converters hindsight_machine hindsight_output GTest::gtest_main)
