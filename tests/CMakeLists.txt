@@ -29,5 +29,6 @@ add_subdirectory(gpu)
 
 # The collector and all that its tests record.
 get_directory_property(fakes DIRECTORY fake BUILDSYSTEM_TARGETS)
+get_directory_property(machine_fakes DIRECTORY fake/machine BUILDSYSTEM_TARGETS)
 add_custom_target(collector-rig)
-add_dependencies(collector-rig hindsight-collect nvtx-pipeline ${fakes})
+add_dependencies(collector-rig hindsight-collect nvtx-pipeline ${fakes} ${machine_fakes})

@@ -34,6 +34,9 @@ bool Lane::prepare(int64_t tid, RecordType type, size_t record_bytes) {
       return false;
     }
     state_ = &spool_.layout().states[*chunk];
+    // The chunk's last writer is ordered before us through the launcher, which ThreadSanitizer cannot
+    // see. Reading the word that it sealed the chunk with shows the same order.
+    static_cast<void>(state_->sealed.load());
     data_ = spool_.layout().chunks[*chunk].data();
     used_ = 0;
   }

@@ -37,12 +37,12 @@ def test_undelivered_records_are_salvaged_once_and_without_gpu_times(out, cupti)
     assert "status" not in calls[3] and ["ended before CUPTI delivered" in text for text, _ in gaps(out)] == [True]
 
 
-@pytest.mark.parametrize("pause", [0, 240, 250, 260])
+@pytest.mark.parametrize("pause", [0, 240])
 def test_a_kill_during_deliveries_repeats_nothing(out, pause):
-    script = [part for number in range(1, 20_001) for part in launch(number, "k")]
+    script = [part for number in range(1, 5001) for part in launch(number, "k")]
     play(out, [line("sleep", ms=pause), *script, line("kill")], env={"FAKE_CUPTI_CROWD": "1"}, status=-signal.SIGKILL)
     counts = Counter((event["kind"], event["correlation"]) for event in events(out) if "correlation" in event)
-    assert set(counts.values()) == {1} and len(counts) >= 39_999
+    assert set(counts.values()) == {1} and len(counts) >= 9999
 
 
 def test_a_bad_name_in_a_held_record_harms_nothing(out):

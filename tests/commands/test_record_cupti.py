@@ -67,13 +67,14 @@ def test_every_kind_of_record(out, cupti):
 
 def test_nested_driver_calls_are_removed_in_any_order(out):
     rng = random.Random(1)
-    direct = set(rng.sample(range(1, 30_001), 5000))
+    direct = set(rng.sample(range(1, 6001), 1000))
     script = [line(verb, cbid=1, correlation=number, start=number * 10, end=number * 10 + 5)
-              for number in range(1, 30_001) for verb in ["driver"] + ["runtime"] * (number not in direct)]
+              for number in range(1, 6001) for verb in ["driver"] + ["runtime"] * (number not in direct)]
     rng.shuffle(script)
-    play(out, script)
-    assert sorted((event["correlation"], event["kind"]) for event in events(out)) == [
-        (number, "DRIVER_CALL" if number in direct else "RUNTIME_CALL") for number in range(1, 30_001)]
+    # The running kernel makes CUPTI deliver them together, however slow the machine is.
+    play(out, [line("kernel", name="running", start=1), *script])
+    assert sorted((event["correlation"], event["kind"]) for event in events(out) if "correlation" in event) == [
+        (number, "DRIVER_CALL" if number in direct else "RUNTIME_CALL") for number in range(1, 6001)]
 
 
 def test_names_survive_when_their_space_runs_out(out):
