@@ -49,7 +49,7 @@ void Worker::work(std::chrono::milliseconds period, const Task& periodic) {
   while (true) {
     const bool asked = changed_.wait_for(lock, period, [&] { return !tasks_.empty(); });
     if (!asked && periodic_stopped_) continue;
-    const Task task = asked ? std::move(tasks_.front()) : periodic;
+    const Task task = asked ? tasks_.front() : periodic;
     if (asked) tasks_.pop_front();
     lock.unlock();
     task();
