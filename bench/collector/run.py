@@ -77,7 +77,7 @@ def throughput_row(title: str, run: Measurement) -> Row:
 def memory_row(title: str, run: Measurement, keeps_all: bool = True) -> Row:
     return (f"Launcher memory, {title}",
             f"{run.launcher_megabytes:.0f} MB at its peak, over {run.made['events'] / 1e6:.1f} million events in "
-            f"{run.seconds:.0f} s", f"Under {MOST_MEGABYTES} MB, none lost",
+            f"{run.seconds:.0f} s{', with gaps' if run.gaps else ''}", f"Under {MOST_MEGABYTES} MB, none lost",
             run.launcher_megabytes < MOST_MEGABYTES and not run.gaps
             and (not keeps_all or run.events == run.made["events"]))
 

@@ -4,7 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "collector/launcher/linux_host.h"
+#include "collector/boot_id.h"
 #include "collector/launcher/spool_reader.h"
 #include "formats/hash.h"
 
@@ -31,7 +31,7 @@ File open_slot(const std::string& path) {
 
 Checkpoints::Checkpoints(const std::filesystem::path& folder)
     : files_{open_slot(folder / kNames[0]), open_slot(folder / kNames[1])},
-      boot_and_version_(hash_bytes(boot_id() + HINDSIGHT_VERSION) ^ spool::kMagic) {}
+      boot_and_version_(hash_bytes(std::string(boot_id().data()) + HINDSIGHT_VERSION) ^ spool::kMagic) {}
 
 bool Checkpoints::exist_in(const std::filesystem::path& folder) {
   return access((folder / kNames[0]).c_str(), F_OK) == 0;

@@ -37,12 +37,6 @@ std::optional<int64_t> kills_in_own_group() {
 
 }  // namespace
 
-std::string boot_id() {
-  std::string id;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-  return id;
-}
-
 bool is_local_disk(const std::filesystem::path& folder) {
   // tmpfs, ramfs, NFS, CIFS, SMB2, Lustre, GPFS, BeeGFS, Ceph, FUSE, 9P, AFS, PanFS and Weka.
   constexpr std::array<uint32_t, 14> kOthers{0x01021994, 0x858458f6, 0x6969,     0xff534d42, 0xfe534d42,

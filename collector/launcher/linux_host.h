@@ -12,9 +12,6 @@
 
 namespace hindsight::launcher {
 
-// Differs after a reboot.
-std::string boot_id();
-
 // False for memory, such as tmpfs, and for network and cluster file systems.
 bool is_local_disk(const std::filesystem::path& folder);
 

@@ -16,7 +16,7 @@ class NvtxDecoder {
   void add(const Record& record, int64_t tid);
   void end_thread(int64_t tid);
 
-  // Call after each drain of the spool.
+  // Call each time that the spool has been drained to its mark.
   void end_drain();
 
   // The ranges and spans that have begun and not ended, oldest first. The names last until the next call

@@ -47,7 +47,7 @@ ProcessDecoder::ProcessDecoder(Timeline& timeline, GpuOutcome& gpu, std::unique_
 
 bool ProcessDecoder::drain() {
   const bool any = spool_->drain([this](std::string_view records, int64_t& tid) { decode(records, tid); });
-  nvtx_.end_drain();
+  if (spool_->reached_mark()) nvtx_.end_drain();
   if (any) stalls_.saw_records();
   return any;
 }

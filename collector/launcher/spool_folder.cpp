@@ -114,6 +114,7 @@ bool SpoolFolder::drain() {
 }
 
 void SpoolFolder::retire(std::list<Process>::iterator process, bool on_purpose) {
+  process->spool.stop_taking_turns();
   process->decoder.finish(on_purpose);
   timeline_.window.end_process(process->track.pid, timeline_.now());
   retired_files_.push_back(process->spool.path());
@@ -140,6 +141,8 @@ void SpoolFolder::finish(bool on_purpose) {
   while (!processes_.empty()) retire(processes_.begin(), on_purpose);
   for (const auto& relay : relays_) {
     relay->layout().abandoned = 1;
+    relay->stop_taking_turns();
+    drain_lines(*relay, timeline_);
     report_lost_lines(*relay, timeline_);
   }
 }

@@ -13,6 +13,8 @@
 namespace hindsight::launcher {
 namespace {
 
+constexpr size_t kChunksInTurn = 64;
+
 template <class T>
 T& entry(std::vector<T>& list, size_t index) {
   if (index >= list.size()) list.resize(index + 1);
@@ -60,32 +62,45 @@ bool SpoolReader::advance(Position& position, const Extent& extent, const Visit&
   if (position.bytes >= extent.bytes) return false;
   visit({layout_->chunks[extent.chunk].data() + position.bytes, extent.bytes - position.bytes}, position.tid);
   position.bytes = extent.bytes;
+  if (++chunks_mapped_ == kChunksInTurn) unmap_pages();
   return true;
 }
 
 void SpoolReader::mark() {
+  if (!marked_.empty()) return;
   // Finished chunks may be released, and taken again, before the drain.
-  marked_ = extents();
-  std::erase_if(*marked_, [&](const Extent& extent) {
+  const std::vector<Extent> all = extents();
+  marked_.assign(all.rbegin(), all.rend());
+  is_marked_ = true;
+  std::erase_if(marked_, [&](const Extent& extent) {
     const Position& position = entry(drained_, extent.chunk);
     return position.sequence == extent.sequence && position.finished != 0;
   });
 }
 
 bool SpoolReader::drain(const Visit& visit) {
-  if (!marked_) mark();
-  const std::vector<Extent> marked = *std::exchange(marked_, std::nullopt);
-  bool any = false;
-  for (const Extent& extent : marked) {
+  if (!is_marked_) mark();
+  is_marked_ = false;
+  const bool any = drain_marked(visit, in_turns_ ? kChunksInTurn : spool::kChunkCount);
+  if (in_turns_) return any;
+  mark();
+  return drain_marked(visit, spool::kChunkCount) || any;
+}
+
+bool SpoolReader::drain_marked(const Visit& visit, size_t most_chunks) {
+  size_t chunks = 0;
+  while (!marked_.empty() && chunks < most_chunks) {
+    const Extent extent = marked_.back();
+    marked_.pop_back();
     const bool advanced = advance(drained_[extent.chunk], extent, visit);
     if (extent.sealed) {
       drained_[extent.chunk].finished = 1;
       finished_.push_back(extent.chunk);
     }
     if (advanced || extent.sealed) between_chunks_();
-    any |= advanced;
+    chunks += advanced ? 1 : 0;
   }
-  return any;
+  return chunks > 0;
 }
 
 void SpoolReader::read_ahead(const Visit& visit) {
@@ -93,7 +108,6 @@ void SpoolReader::read_ahead(const Visit& visit) {
 }
 
 void SpoolReader::release() {
-  if (finished_.empty()) return;
   for (const uint32_t chunk : finished_) {
     spool::ChunkState& state = layout_->states[chunk];
     state.sequence = 0;
@@ -101,9 +115,14 @@ void SpoolReader::release() {
     state.sealed = 0;
     layout_->taken[chunk / spool::kChunksPerWord] &= ~(uint64_t{1} << chunk % spool::kChunksPerWord);
   }
+  if (!finished_.empty()) unmap_pages();
   finished_.clear();
-  // Otherwise every spool that was ever full would count in the launcher's resident memory.
+}
+
+// Otherwise every spool that was ever full would count in the launcher's resident memory.
+void SpoolReader::unmap_pages() {
   madvise(layout_.get(), sizeof(spool::Layout), MADV_DONTNEED);
+  chunks_mapped_ = 0;
 }
 
 uint64_t SpoolReader::take_losses(spool::Loss loss) {

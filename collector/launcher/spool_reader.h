@@ -58,13 +58,18 @@ class SpoolReader {
   const std::string& path() const { return file_.name(); }
   spool::Layout& layout() const { return *layout_; }
 
-  // Limits the next `drain` to what is committed now.
+  // Limits `drain` to what is committed now, unless an earlier mark has yet to be reached.
   void mark();
 
-  // Visits all that was committed before the call, each lane in its order. False if there was nothing.
+  // Visits what is marked, each lane in its order, and marks first if need be. False if there was nothing.
+  // A long backlog takes several calls, so that other processes get room in their spools meanwhile.
   bool drain(const Visit& visit);
+  bool reached_mark() const { return marked_.empty(); }
 
-  // The same from a position of its own, which frees nothing.
+  // From now on `drain` visits all that was committed before the call.
+  void stop_taking_turns() { in_turns_ = false; }
+
+  // Visits all that is committed, from a position of its own. That frees nothing.
   void read_ahead(const Visit& visit);
 
   // Chunks that have been drained to their end stay taken until `release`.
@@ -108,12 +113,17 @@ class SpoolReader {
   };
 
   std::vector<Extent> extents() const;
+  bool drain_marked(const Visit& visit, size_t most_chunks);
+  void unmap_pages();
   bool advance(Position& position, const Extent& extent, const Visit& visit);
 
   File file_;
   std::function<void()> between_chunks_;
   std::unique_ptr<spool::Layout, Unmap> layout_;
-  std::optional<std::vector<Extent>> marked_;
+  std::vector<Extent> marked_;  // The next is last.
+  bool is_marked_ = false;
+  bool in_turns_ = true;
+  size_t chunks_mapped_ = 0;
   std::vector<Position> drained_;  // By chunk, as far as chunks have been used.
   std::vector<Position> read_ahead_;
   std::vector<uint32_t> finished_;
