@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <tuple>
 #include "formats/error.h"
 
 namespace hindsight::launcher {

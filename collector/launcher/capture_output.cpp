@@ -6,6 +6,7 @@
 
 #include <cstdio>
 
+#include <utility>
 #include "collector/launcher/spool_place.h"
 #include "formats/error.h"
 #include "formats/facts.h"

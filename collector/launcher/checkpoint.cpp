@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <tuple>
 #include "collector/boot_id.h"
 #include "collector/launcher/spool_reader.h"
 #include "formats/hash.h"

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstdio>
 
+#include <algorithm>
+#include <utility>
 #include "collector/nvtx_abi.h"
 #include "formats/facts.h"
 

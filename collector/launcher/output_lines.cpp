@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
 #include "formats/facts.h"
 #include "formats/privacy.h"
 

@@ -9,6 +9,9 @@
 #include <csignal>
 #include <cstdio>
 
+#include <algorithm>
+#include <tuple>
+#include <utility>
 #include "collector/launcher/linux_host.h"
 #include "collector/launcher/output_lines.h"
 #include "collector/launcher/terminal_mirror.h"

@@ -32,6 +32,12 @@ constexpr auto kIdlePause = 10ms;
 constexpr auto kGraceForChildren = 1s;
 constexpr int64_t kGraceForLateRecordsNs = 1'000'000'000;
 
+// The key decides too, as in api_token=...
+std::string masked_value(const std::string& key, const std::string& value) {
+  const std::string masked = mask_command({key + "=" + value})[0];
+  return masked.substr(masked.find('=') + 1);
+}
+
 // Each recorded process takes a descriptor. The program must not inherit the higher limit.
 class ManyDescriptors {
  public:
@@ -105,7 +111,7 @@ class Recording {
     describe_machine(facts());
     if (driver_version_) add_setting(facts(), "cuda_driver_version", std::to_string(*driver_version_));
     for (const auto& [key, value] : options_.labels)
-      add_setting(facts(), "label." + key, mask_command({key + "=" + value})[0].substr(key.size() + 1));
+      add_setting(facts(), "label." + key, masked_value(key, value));
     timeline_.window = Window(options_.window);
     if (options_.window.limited() && !options_.command.empty())
       add_note(facts(), hind::Note::INFO, "part-of-run",

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
+#include <algorithm>
 #include "collector/launcher/commands.h"
 #include "collector/launcher/output_name.h"
 #include "collector/launcher/record.h"

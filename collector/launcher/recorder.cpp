@@ -1,5 +1,6 @@
 #include "collector/launcher/recorder.h"
 
+#include <utility>
 #include "formats/facts.h"
 
 namespace hindsight::launcher {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
 #include "collector/launcher/linux_host.h"
 #include "collector/launcher/output_lines.h"
 #include "collector/spool/gpu_area.h"

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include "collector/launcher/checkpoint.h"
 #include "collector/launcher/linux_host.h"
 #include "collector/spool/layout.h"

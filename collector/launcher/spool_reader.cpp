@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <algorithm>
 #include "formats/error.h"
 
 namespace hindsight::launcher {

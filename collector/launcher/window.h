@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "collector/launcher/checkpoint.h"
 
@@ -32,7 +33,9 @@ class Window {
     int64_t scope;  // A thread, or a negative number for what belongs to no thread.
     uint64_t key;
 
-    auto operator<=>(const Trigger&) const = default;
+    bool operator<(const Trigger& other) const {
+      return std::tie(pid, scope, key) < std::tie(other.pid, other.scope, other.key);
+    }
   };
 
   explicit Window(const WindowOptions& options = {});
