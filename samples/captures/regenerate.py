@@ -120,7 +120,8 @@ def main() -> None:
     for side, driver, cuda in ("before", "570.86.15", "12080"), ("after", "580.95.05", "13000"):
         with tempfile.TemporaryDirectory() as folder:
             raw = Path(folder) / "raw.hind"
-            subprocess.run([build / "bin/hindsight-collect", "record", "-o", raw, "--", fake / "scripted-cuda"],
+            subprocess.run([build / "bin/hindsight-collect", "record", "-o", raw, "--telemetry", "off", "--",
+                            fake / "scripted-cuda"],
                            input=training(side == "after"), text=True, check=True,
                            env={**os.environ, "HINDSIGHT_CUPTI": str(fake / "libfake-cupti-0.so"),
                                 "FAKE_DRIVER_VERSION": cuda})

@@ -19,6 +19,7 @@ void relabel(hind::Facts& facts, const char* driver_version) {
   for (hind::Process& process : *facts.mutable_process()) process.set_name(run.command(0));
   for (hind::Thread& thread : *facts.mutable_thread()) thread.set_name("main");
   facts.clear_clock_sample();
+  facts.clear_note();
 
   hind::Facts machine;
   machine.mutable_environment()->Swap(facts.mutable_environment());
