@@ -148,7 +148,7 @@ def kill_at(call, number):
 def test_recovery_adds_everything_exactly_once(out, seed):
     chance = random.Random(seed)
     # A checkpoint is a pwritev, a marker and its frames are a write each, and madvise comes amid reading.
-    call, first, last = [("write", 8, 20), ("pwritev", 2, 5), ("madvise", 12, 24), ("write", 8, 20),
+    call, first, last = [("write", 8, 20), ("pwritev", 2, 5), ("madvise", 18, 28), ("write", 8, 20),
                          ("rt_sigtimedwait", 8, 80)][seed % 5]
     result = subprocess.run([*kill_at(call, chance.randint(first, last)), COLLECT, "record", "-o", out, "--spool",
                              out.parent, "--", STEPS, "push:never ends", "outlive:1000000"],
