@@ -74,8 +74,9 @@ void explain_missing_gpu_data(const GpuOutcome& gpu, bool has_driver, hind::Fact
   if (gpu.saw_work && !gpu.untraced) return;
   const Explanation why = gpu.untraced.value_or(explain_silence(has_driver, gpu));
   const std::string text = (gpu.saw_work ? "GPU data is missing: " : "No GPU data: ") + why.cause;
-  add_note(facts, has_driver || gpu.cuda_started ? hind::Note::ERROR : hind::Note::WARNING, "no-gpu-data",
-           text, why.advice);
+  // Recording only NVTX is a fair use of a machine with no GPU. An empty capture never is.
+  const bool nvtx_only = !has_driver && !gpu.cuda_started && gpu.saw_annotations;
+  add_note(facts, nvtx_only ? hind::Note::WARNING : hind::Note::ERROR, "no-gpu-data", text, why.advice);
   std::fprintf(stderr, "hindsight: %s: %s %s\n", gpu.saw_work ? "GPU data is missing" : "no GPU data",
                why.cause.c_str(), why.advice.c_str());
 }

@@ -27,6 +27,7 @@ Explanation explain_missing_kernels();
 struct GpuOutcome {
   bool cuda_started = false;
   bool saw_work = false;
+  bool saw_annotations = false;
   bool died_tracing = false;
   std::optional<Explanation> untraced;  // Why, for the first process that was.
   CudaLibraries libraries;

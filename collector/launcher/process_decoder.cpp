@@ -68,6 +68,7 @@ bool ProcessDecoder::add(const Record& record, int64_t& tid) {
     case RecordType::kSpanStart:
     case RecordType::kSpanEnd:
     case RecordType::kMark:
+      gpu_.saw_annotations = true;
       nvtx_.add(record, tid);
       return true;
     case RecordType::kProfiler:  // Read ahead of the events, by Triggers.

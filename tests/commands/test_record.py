@@ -28,6 +28,11 @@ def test_streams_arguments_and_status_pass_through(out):
     assert "no-gpu-data" in notes(out) and "no GPU data" in result.stderr
 
 
+def test_an_empty_capture_is_an_error_finding(out):
+    record(out, "true")
+    assert [note["severity"] for note in facts(out)["note"] if note["id"] == ["no-gpu-data"]] == [["ERROR"]]
+
+
 def test_run_and_machine_are_described_without_secrets(out):
     before = time.time_ns()
     record(out, "true", "--token", "hunter2hunter2", cwd=out.parent,
