@@ -45,7 +45,7 @@ class CaptureSource final : public Source {
     origin_ = origins_.try_emplace({files_seen_, placed.marker.origin()}, origins_.size()).first->second;
     return Task{origin_, [this, segment = std::move(placed), losses](Batch& batch) {
                   batch.facts = losses;
-                  decode_segment(file_, segment, needs_, batch);
+                  decode_segment(file_, segment, needs_, batch, size_);
                 }};
   }
 
@@ -86,6 +86,7 @@ class CaptureSource final : public Source {
   }
 
   std::optional<PlacedMarker> checked(std::optional<PlacedMarker>& placed) const {
+    if (placed && placed->end > size_) return std::nullopt;
     if (placed && placed->marker.major_version() > kMajorVersion) {
       throw Error(file_.name(), "is a capture in format " + std::to_string(placed->marker.major_version()) +
                                     ", written by a newer Hindsight; this one reads format " +
@@ -148,7 +149,7 @@ class CaptureSource final : public Source {
   }
 
   const File& file_;
-  const uint64_t size_;
+  const uint64_t size_;  // As it was at first: what a recorder appends meanwhile is not seen.
   const Needs needs_;
 
   uint64_t expected_at_ = 0;

@@ -52,10 +52,12 @@ std::optional<std::string_view> content_of(std::string_view capture, int field_n
 // Keeps its buffers from one segment to the next.
 class Decoder {
  public:
-  void decode(const File& file, const PlacedMarker& segment, const Needs& needs, Batch& batch) {
+  void decode(const File& file, uint64_t file_end, const PlacedMarker& segment, const Needs& needs,
+              Batch& batch) {
     uint64_t total = 0;
     for (const hind::Part& part : segment.marker.part()) total += stored_bytes(part);
-    const size_t wanted = std::min({total, uint64_t{kLargestSegmentBytes}, file.size()});
+    const size_t wanted =
+        std::min({total, uint64_t{kLargestSegmentBytes}, file_end - std::min(file_end, segment.end)});
     stored_.resize(std::max(stored_.size(), wanted));
     std::string_view rest(stored_.data(), file.read_at(segment.end, std::span(stored_.data(), wanted)));
     const bool cut_short = rest.size() < total;
@@ -160,9 +162,10 @@ class Decoder {
 
 }  // namespace
 
-void decode_segment(const File& file, const PlacedMarker& segment, const Needs& needs, Batch& into) {
+void decode_segment(const File& file, const PlacedMarker& segment, const Needs& needs, Batch& into,
+                    uint64_t file_end) {
   thread_local Decoder decoder;
-  decoder.decode(file, segment, needs, into);
+  decoder.decode(file, std::min(file_end, file.size()), segment, needs, into);
 }
 
 }  // namespace hindsight

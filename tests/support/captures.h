@@ -104,9 +104,11 @@ struct Contents {
   std::set<uint32_t> origins;
 };
 
-inline Contents read_all(std::string_view bytes, const Needs& needs = Needs::everything()) {
-  const File file = file_holding(bytes);
-  const std::unique_ptr<Source> source = read_capture(file, needs);
+// `appended` reaches the file after it has been opened.
+inline Contents read_all(std::string_view bytes, std::string_view appended = {}) {
+  File file = file_holding(bytes);
+  const std::unique_ptr<Source> source = read_capture(file, Needs::everything());
+  file.write(appended);
   Contents contents;
   while (const std::optional<Task> task = source->next()) {
     Batch batch;

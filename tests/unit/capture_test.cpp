@@ -77,6 +77,17 @@ TEST(Capture, CutAtAnyByteKeepsEarlierSegmentsAndSaysSo) {
   }
 }
 
+TEST(Capture, GrowingWhileItIsReadChangesNothing) {
+  std::mt19937_64 random(9);
+  const std::string bytes = Sample(random, 3, 2).capture.bytes;
+  for (size_t size = 1; size < bytes.size(); size += 3) {
+    const Contents still = read_all(bytes.substr(0, size));
+    const Contents growing = read_all(bytes.substr(0, size), bytes.substr(size));
+    ASSERT_EQ(growing.events, still.events) << size;
+    ASSERT_EQ(growing.facts.SerializeAsString(), still.facts.SerializeAsString()) << size;
+  }
+}
+
 TEST(Capture, AnyFlippedBitIsNoticedAndStaysInItsSegment) {
   std::mt19937_64 random(3);
   const Sample sample(random, 3, 4);
