@@ -10,7 +10,7 @@ namespace hindsight {
 namespace {
 
 // A slice is a pointer to the previous one, its size, and its values.
-constexpr size_t kSizeAt = sizeof(const uint32_t*) / sizeof(uint32_t);
+constexpr size_t kSizeAt = sizeof(uintptr_t) / sizeof(uint32_t);
 constexpr size_t kValuesAt = kSizeAt + 1;
 
 constexpr size_t kHugePage = size_t{2} << 20;
@@ -33,7 +33,7 @@ void DurationStore::add(std::span<const Id> labels, std::span<const int64_t> dur
     if (size == 0) continue;
     const Id group = group_of(label);
     if (group >= last_slices_.size()) last_slices_.resize(group + 1);
-    const uint32_t* const previous = std::exchange(last_slices_[group], block + filled);
+    const auto previous = reinterpret_cast<uintptr_t>(std::exchange(last_slices_[group], block + filled));
     std::memcpy(block + filled, &previous, sizeof previous);
     block[filled + kSizeAt] = size;
     places[label] = filled + kValuesAt;
@@ -46,8 +46,12 @@ void DurationStore::add(std::span<const Id> labels, std::span<const int64_t> dur
 
 void DurationStore::append_slices(Id group, std::vector<std::span<const uint32_t>>& into) const {
   const uint32_t* slice = group < last_slices_.size() ? last_slices_[group] : nullptr;
-  for (; slice != nullptr; std::memcpy(&slice, slice, sizeof slice))
+  while (slice != nullptr) {
     into.emplace_back(slice + kValuesAt, slice[kSizeAt]);
+    uintptr_t previous = 0;
+    std::memcpy(&previous, slice, sizeof previous);
+    slice = reinterpret_cast<const uint32_t*>(previous);
+  }
 }
 
 // A large store asks for huge pages, because faulting in small ones takes longer than filling them.

@@ -6,20 +6,18 @@
 namespace hindsight {
 namespace {
 
-constexpr size_t kLinesKept = 10;
-
 // Lines that were read together share a time, so the sort must keep their order.
 template <class Line, class TimeOf>
-void keep_last(std::vector<Line>& lines, TimeOf time_of) {
+void keep_last(std::vector<Line>& lines, size_t most, TimeOf time_of) {
   std::ranges::stable_sort(lines, {}, time_of);
-  if (lines.size() > kLinesKept) lines.erase(lines.begin(), lines.end() - kLinesKept);
+  if (lines.size() > most) lines.erase(lines.begin(), lines.end() - most);
 }
 
 }  // namespace
 
 Needs LogTailSink::needs() const {
   Needs needs;
-  needs.add(hind::LOG, {hind::START, hind::NAME, hind::ATTRIBUTES});
+  needs.add(hind::LOG, {hind::START, hind::NAME, hind::TRACK, hind::ATTRIBUTES});
   return needs;
 }
 
@@ -27,9 +25,13 @@ Sink::Commit LogTailSink::consume(const Batch& batch) {
   const Events& table = batch[hind::LOG];
   std::vector<size_t> rows(table.rows);
   std::iota(rows.begin(), rows.end(), 0);
-  std::erase_if(rows, [&](size_t row) { return table.name[row] == 0; });
+  std::erase_if(rows, [&](size_t row) {
+    return table.name[row] == 0 || !filter_.accepts(batch.origin, table.start[row]) ||
+           !filter_.accepts(batch.definitions.tracks[table.track[row]]) ||
+           (filter_.name && !filter_.name(batch.definitions.text[table.name[row]]));
+  });
   if (rows.empty()) return {};
-  keep_last(rows, [&](size_t row) { return table.start[row]; });
+  keep_last(rows, most_lines_, [&](size_t row) { return table.start[row]; });
   return [this, &batch, &table, rows = std::move(rows)] {
     const TextPool& text = batch.definitions.text;
     tails_.resize(std::max<size_t>(tails_.size(), batch.origin + 1));
@@ -41,8 +43,29 @@ Sink::Commit LogTailSink::consume(const Batch& batch) {
         if (text[attribute.key] == "source") line.source = text[attribute.value];
       }
     }
-    keep_last(tail, &LogLine::time);
+    if (tail.size() > most_lines_) keep_last(tail, most_lines_, &LogLine::time);
   };
+}
+
+std::vector<LogLine> LogTailSink::finish() {
+  std::vector<LogLine> lines;
+  for (std::vector<LogLine>& tail : tails_) {
+    keep_last(tail, most_lines_, &LogLine::time);
+    std::ranges::move(tail, std::back_inserter(lines));
+  }
+  return lines;
+}
+
+Table log_table(const std::vector<LogLine>& lines, const std::vector<Origin>& origins) {
+  using enum Importance;
+  return table_of<LogLine>(
+      "logs", "Log lines", lines,
+      {{{"file", "File", Unit::path, origins.size() > 1 ? essential : data_only},
+        [&](const LogLine& it) { return origins[it.origin].file; }},
+       {{"time_ns", "At", Unit::nanoseconds},
+        [&](const LogLine& it) { return origins[it.origin].time_into_run(it.time); }},
+       {{"source", "From", Unit::text, high}, [](const LogLine& it) { return text_or_unknown(it.source); }},
+       {{"text", "Line", Unit::sentence}, [](const LogLine& it) { return it.text; }}});
 }
 
 }  // namespace hindsight

@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "formats/sink.h"
+#include "analyzer/document.h"
+#include "analyzer/filter.h"
+#include "analyzer/origins.h"
 
 namespace hindsight {
 
@@ -14,17 +16,25 @@ struct LogLine {
   std::string text;
 };
 
-// Keeps each origin's last log lines.
+// Keeps each origin's last log lines, of those that the filter accepts.
 class LogTailSink final : public Sink {
  public:
+  explicit LogTailSink(size_t most_lines, Filter filter = {})
+      : most_lines_(most_lines), filter_(std::move(filter)) {}
+
   Needs needs() const override;
   Commit consume(const Batch& batch) override;
 
   // By origin, oldest first.
-  const std::vector<std::vector<LogLine>>& tails() const { return tails_; }
+  std::vector<LogLine> finish();
 
  private:
+  size_t most_lines_;
+  Filter filter_;
   std::vector<std::vector<LogLine>> tails_;
 };
+
+// The table refers to its arguments, which must outlive it.
+Table log_table(const std::vector<LogLine>& lines, const std::vector<Origin>& origins);
 
 }  // namespace hindsight

@@ -13,6 +13,10 @@ Interval recorded_interval(const Origin& origin) {
   Interval interval = origin.activity.known() ? origin.activity : origin.extent;
   if (run.has_start_ns()) interval.cover({run.start_ns(), run.start_ns()});
   if (run.has_end_ns()) interval.cover({run.end_ns(), run.end_ns()});
+  // A recorder that was killed wrote no end, but read its clocks for as long as it lived.
+  for (const hind::ClockSample& sample : origin.facts.clock_sample()) {
+    if (!run.has_end_ns()) interval.cover({sample.origin_ns(), sample.origin_ns()});
+  }
   return interval;
 }
 

@@ -59,18 +59,15 @@ Table gpu_table(const Analysis& analysis) {
 }
 
 Table last_lines_table(const Report& report) {
-  const std::vector<Origin>& origins = report.analysis.origins;
-  Table table = table_of<LogLine>(
-      "last_lines", "Last log lines", report.last_lines,
-      {{{"file", "File", Unit::path, origins.size() > 1 ? essential : data_only},
-        [&](const LogLine& it) { return origins[it.origin].file; }},
-       {{"time_ns", "At", Unit::nanoseconds},
-        [&](const LogLine& it) { return origins[it.origin].time_into_run(it.time); }},
-       {{"source", "From", Unit::text, high}, [](const LogLine& it) { return text_or_unknown(it.source); }},
-       {{"text", "Line", Unit::sentence}, [](const LogLine& it) { return it.text; }}});
-  table.data_only = report.analysis.complete() &&
-                    (report.findings.empty() || report.findings.front().severity != hind::Note::ERROR);
-  table.limit_to(30);
+  Table table = log_table(report.last_lines, report.analysis.origins);
+  table.key = "last_lines";
+  table.title = "Last log lines";
+  const auto is_trouble = [](const Finding& it) {
+    return it.severity == hind::Note::ERROR ||
+           (it.severity == hind::Note::WARNING && it.id == "unfinished-work");
+  };
+  table.data_only = report.analysis.complete() && std::ranges::none_of(report.findings, is_trouble);
+  table.limit_to(3 * kTopRows);
   return table;
 }
 
@@ -96,7 +93,7 @@ Report make_report(const Reader& read) {
   SummarySink ranges(stats_table("ranges").kinds, kRangeGrouping);
   UnfinishedSink unfinished;
   TelemetrySink telemetry;
-  LogTailSink logs;
+  LogTailSink logs(kTopRows);
   Report report{analyse(read, {&kernels, &ranges, &unfinished, &telemetry, &logs}), kernels.finish(),
                 ranges.finish(), unfinished.finish()};
   report.telemetry = telemetry.finish(report.analysis.origins);
@@ -104,11 +101,10 @@ Report make_report(const Reader& read) {
   std::erase_if(report.telemetry, [&](const Series& it) {
     return !is_headline(it) || (uses_gpu && it.device != kMissing && !it.used_by_run);
   });
-  for (const std::vector<LogLine>& tail : logs.tails()) {
-    if (tail.empty() ||
-        (!report.analysis.complete() && report.analysis.origins[tail.front().origin].complete()))
-      continue;
-    report.last_lines.insert(report.last_lines.end(), tail.begin(), tail.end());
+  report.last_lines = logs.finish();
+  if (!report.analysis.complete()) {
+    std::erase_if(report.last_lines,
+                  [&](const LogLine& it) { return report.analysis.origins[it.origin].complete(); });
   }
   for (const Rule rule : rules()) rule(report, report.findings);
   std::ranges::stable_sort(report.findings, std::greater(), &Finding::severity);

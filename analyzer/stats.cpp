@@ -89,6 +89,7 @@ std::span<const StatsTable> stats_tables() {
       {"graphs", "Graph launches timed as a whole", {hind::GRAPH}},
       {"overhead", "Profiler and driver overhead", {hind::OVERHEAD}},
       {"telemetry", "Telemetry", {hind::SAMPLE}},
+      {"logs", "Log lines", {hind::LOG}},
   };
   return kTables;
 }

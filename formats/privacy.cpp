@@ -75,9 +75,10 @@ constexpr auto kAllowedVariables = std::to_array<std::string_view>({"CUBLAS_WORK
                                                                     "XLA_PYTHON_CLIENT_PREALLOCATE"});
 
 // A key names a secret if it ends in one of these, so --max-tokens and --tokenizer stay readable.
-constexpr std::array kSecretKeyEndings{
-    "token"sv,      "secret"sv,      "password"sv, "passwd"sv,        "passphrase"sv, "pwd"sv,   "key"sv,
-    "credential"sv, "credentials"sv, "auth"sv,     "authorization"sv, "signature"sv,  "cookie"sv};
+constexpr std::array kSecretKeyEndings{"token"sv,      "secret"sv,        "password"sv,   "passwd"sv,
+                                       "passphrase"sv, "pwd"sv,           "db_pass"sv,    "--pass"sv,
+                                       "sshpass"sv,    "key"sv,           "credential"sv, "credentials"sv,
+                                       "auth"sv,       "authorization"sv, "signature"sv,  "cookie"sv};
 
 constexpr std::array kTokenPrefixes{"hf_"sv,         "sk-"sv,    "ghp_"sv,  "gho_"sv,  "ghs_"sv,
                                     "github_pat_"sv, "glpat-"sv, "xoxb-"sv, "xoxp-"sv, "nvapi-"sv,
@@ -94,10 +95,23 @@ bool ends_with_any_case(std::string_view word, std::string_view ending) {
                     [](char lower, char c) { return lower == std::tolower(static_cast<unsigned char>(c)); });
 }
 
+// A bare "key" is a map's, and language models have tokens of their own.
+bool is_everyday_word(std::string_view word) {
+  constexpr std::array kModelTokens{"pad_token"sv,  "eos_token"sv,  "bos_token"sv,
+                                    "unk_token"sv,  "sep_token"sv,  "cls_token"sv,
+                                    "mask_token"sv, "next_token"sv, "per_token"sv};
+  return word == "key" ||
+         std::ranges::any_of(kModelTokens, [&](auto token) { return ends_with_any_case(word, token); });
+}
+
 bool is_secret_key(std::string_view word) {
   return std::ranges::any_of(kSecretKeyEndings,
-                             [&](auto ending) { return ends_with_any_case(word, ending); });
+                             [&](auto ending) { return ends_with_any_case(word, ending); }) &&
+         !is_everyday_word(word);
 }
+
+// As in curl's -u user:password.
+bool is_login_option(std::string_view word) { return word == "-u" || word == "--user"; }
 
 bool is_token(std::string_view word) {
   const auto is_upper_or_digit = [](unsigned char c) { return std::isupper(c) != 0 || std::isdigit(c) != 0; };
@@ -122,9 +136,20 @@ Stretch secret_after(std::string_view word, std::string_view rest) {
     return at == std::string_view::npos ? Stretch{} : Stretch{3, at};
   }
   if (word == "Bearer" && rest.starts_with(' ')) return {1, first_of(kValueEnd, 1)};
+  if (is_login_option(word) && rest.starts_with(' ')) {
+    const size_t end = first_of(kValueEnd, 1);
+    return {std::min(first_of(":", 1) + 1, end), end};
+  }
+  if (word == "sshpass" && rest.starts_with(" -p ")) return {4, first_of(kValueEnd, 4)};
   if (!is_secret_key(word)) return {};
+  // A printed list of arguments.
+  if (word.starts_with('-') && (rest.starts_with("', '") || rest.starts_with("\", \"")))
+    return {4, first_of(rest.substr(0, 1), 4)};
+  // A parser's "unexpected token: foo".
+  constexpr size_t kLongestWord = 12;
+  if (word == "token" && rest.starts_with(": ") && first_of(" ", 2) < kLongestWord) return {};
 
-  size_t begin = std::min(rest.find_first_not_of("\"' =:"), rest.size());
+  size_t begin = std::min(rest.find_first_not_of("\\\"' =:"), rest.size());
   const std::string_view joint = rest.substr(0, begin);
   const bool is_option =
       word.starts_with('-') && joint.starts_with(' ') && !rest.substr(begin).starts_with('-');
@@ -163,9 +188,39 @@ std::string mask_secrets(std::string_view text) {
   return masked;
 }
 
+OutputMasker::OutputMasker(const char* const* environment) {
+  // Shorter values would match by chance, and PWD is a path.
+  constexpr size_t kShortestValue = 8;
+  for (; *environment != nullptr; ++environment) {
+    const std::string_view assignment = *environment;
+    const std::string_view name = assignment.substr(0, assignment.find('='));
+    const std::string_view value = assignment.substr(std::min(name.size() + 1, assignment.size()));
+    if (is_secret_key(name) && value.size() >= kShortestValue && !value.starts_with('/'))
+      values_.emplace_back(value);
+  }
+}
+
+std::string OutputMasker::mask(std::string line) {
+  // No key is longer, so a missing last line cannot hide the rest of the output.
+  constexpr int kMostKeyLines = 200;
+  const bool edge_of_key =
+      line.find("PRIVATE KEY") != std::string::npos && line.find("-----") != std::string::npos;
+  if (edge_of_key) key_lines_left_ = line.find("-----END") != std::string::npos ? 1 : kMostKeyLines;
+  if (key_lines_left_ > 0) {
+    --key_lines_left_;
+    return std::string(kMask);
+  }
+  for (const std::string& value : values_) {
+    for (size_t at = 0; (at = line.find(value, at)) != std::string::npos; at += kMask.size())
+      line.replace(at, value.size(), kMask);
+  }
+  return mask_secrets(line);
+}
+
 std::vector<std::string> mask_command(const std::vector<std::string>& arguments) {
   std::vector<std::string> masked;
   bool value_is_secret = false;
+  std::string_view previous;
   for (const std::string& argument : arguments) {
     const size_t key_size = std::ranges::find_if_not(argument, is_word_character) - argument.begin();
     const bool has_secret_key = is_secret_key(std::string_view(argument).substr(0, key_size));
@@ -177,7 +232,11 @@ std::vector<std::string> mask_command(const std::vector<std::string>& arguments)
     } else {
       masked.push_back(mask_secrets(argument));
     }
-    value_is_secret = has_secret_key && key_size == argument.size() && argument.starts_with('-');
+    value_is_secret = (has_secret_key && key_size == argument.size() && argument.starts_with('-')) ||
+                      (argument == "-p" && previous == "sshpass");
+    if (is_login_option(previous) && argument.find(':') != std::string::npos)
+      masked.back() = argument.substr(0, argument.find(':') + 1).append(kMask);
+    previous = argument;
   }
   return masked;
 }

@@ -17,4 +17,16 @@ std::string mask_secrets(std::string_view text);
 // The same for a command line, where a value can be the argument after its option.
 std::vector<std::string> mask_command(const std::vector<std::string>& arguments);
 
+// Masks a program's lines in order. It also knows private keys, which span lines, and the values of
+// the environment's secret variables.
+class OutputMasker {
+ public:
+  explicit OutputMasker(const char* const* environment);
+  std::string mask(std::string line);
+
+ private:
+  std::vector<std::string> values_;
+  int key_lines_left_ = 0;
+};
+
 }  // namespace hindsight

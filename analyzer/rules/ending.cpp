@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <numeric>
-#include <ranges>
 
 #include "analyzer/rules/rules.h"
 #include "analyzer/units.h"
@@ -60,7 +59,7 @@ void abnormal_ending(const Report& report, std::vector<Finding>& findings) {
     const hind::Run& run = origin.facts.run();
     finding.evidence.clear();
     if (run.has_start_ns() && run.has_end_ns()) {
-      finding.evidence.push_back("It had run for " +
+      finding.evidence.push_back("It had been recorded for " +
                                  duration_text(Interval{run.start_ns(), run.end_ns()}.length()) + ".");
     }
   }
@@ -85,7 +84,7 @@ void failed_calls(const Report& report, std::vector<Finding>& findings) {
     const Origin& origin = analysis.origins[calls.origin];
     if (calls.fatal() && fault.title.empty()) fault.title = "CUDA failed with error " + calls.status_text();
     (calls.fatal() ? fault : other)
-        .evidence.push_back(fmt::format("{}{} returned {}, {}{} into the run", analysis.where(origin),
+        .evidence.push_back(fmt::format("{}{} returned {}, {}{} into the recording", analysis.where(origin),
                                         calls.name, calls.status_text(),
                                         calls.count == 1 ? "" : counted(calls.count, "time") + ", first ",
                                         duration_text(origin.time_into_run(calls.first_start))));
@@ -102,20 +101,29 @@ void unfinished_work(const Report& report, std::vector<Finding>& findings) {
   for (const Origin& origin : analysis.origins)
     count = std::accumulate(origin.unfinished.begin(), origin.unfinished.end(), count);
 
-  const bool only_annotations = std::ranges::all_of(report.unfinished, [](const UnfinishedEvent& event) {
-    return event.kind == hind::RANGE || event.kind == hind::SPAN;
+  // A wrapper script hides its children's fate, and open ranges are all that a crashed child leaves.
+  const bool only_annotations = std::ranges::all_of(report.unfinished, [&](const UnfinishedEvent& event) {
+    const hind::Facts& facts = analysis.origins[event.origin].facts;
+    const bool fate_unknown =
+        facts.has_ending() && std::ranges::none_of(facts.process(), [&](const hind::Process& it) {
+          return it.pid() == event.track.pid && it.has_ending();
+        });
+    return (event.kind == hind::RANGE || event.kind == hind::SPAN) && !fate_unknown;
   });
   Finding finding{"unfinished-work",
                   only_annotations && analysis.complete() ? hind::Note::INFO : hind::Note::WARNING,
                   counted(count, "event") + " had not finished when the recording stopped"};
-  for (const UnfinishedEvent& event : report.unfinished | std::views::reverse) {
+  for (const UnfinishedEvent& event : report.unfinished) {
     const Origin& origin = analysis.origins[event.origin];
     finding.evidence.push_back(fmt::format(
-        "{}{} \"{}\"{}, started {} into the run", analysis.where(origin), kind_name(event.kind), event.name,
-        place_of(event.track, origin.facts), duration_text(origin.time_into_run(event.start))));
+        "{}{} \"{}\"{}, started {} into the recording", analysis.where(origin), kind_name(event.kind),
+        event.name, place_of(event.track, origin.facts), duration_text(origin.time_into_run(event.start))));
   }
+  std::ranges::reverse(finding.evidence);
   finding.advice =
       "The latest is listed first. Tables count these as unfinished and leave them out of the timings.";
+  if (finding.severity == hind::Note::WARNING && analysis.complete())
+    finding.advice += " A child process may have crashed.";
   findings.push_back(std::move(finding));
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 
+#include "analyzer/log_tail.h"
 #include "analyzer/telemetry.h"
 #include "cli/commands/commands.h"
 #include "cli/output/output.h"
@@ -51,11 +52,14 @@ int run(const Options& options) {
     filter.windows = windows_after_start(reader_for(inputs)(survey, {}), offsets);
   }
   TelemetrySink telemetry(filter);
+  LogTailSink logs(SIZE_MAX, filter);
   std::map<const StatsTable*, SummarySink> summary_sinks;
   std::vector<Sink*> sinks;
   for (const StatsTable* table : tables) {
     if (table->kinds.front() == hind::SAMPLE) {
       sinks.push_back(&telemetry);
+    } else if (table->kinds.front() == hind::LOG) {
+      sinks.push_back(&logs);
     } else {
       sinks.push_back(&summary_sinks.try_emplace(table, table->kinds, grouping, filter).first->second);
     }
@@ -64,15 +68,18 @@ int run(const Options& options) {
   const std::vector<Origin> origins = warning_reader_for(inputs)(origin_sink, sinks);
   const std::vector<std::string> losses = loss_messages(origins);
   const std::vector<Series> series = telemetry.finish(origins);
+  const std::vector<LogLine> lines = logs.finish();
 
   std::deque<Summary> summaries;
   Document document;
   for (const StatsTable* chosen : tables) {
-    const auto sink = summary_sinks.find(chosen);
-    Table table = sink == summary_sinks.end()
-                      ? telemetry_table(series, origins)
-                      : summary_table(*chosen, summaries.emplace_back(sink->second.finish()), grouping);
-    table.limit_to(kRowsOnScreen);
+    const Kind kind = chosen->kinds.front();
+    Table table =
+        kind == hind::SAMPLE ? telemetry_table(series, origins)
+        : kind == hind::LOG
+            ? log_table(lines, origins)
+            : summary_table(*chosen, summaries.emplace_back(summary_sinks.at(chosen).finish()), grouping);
+    table.limit_to(kind == hind::LOG ? table.rows : kRowsOnScreen);
     table.if_empty = filter.name || windowed || filter.restricts_tracks() ? "none match the filters" : "none";
     document.emplace_back(std::move(table));
   }

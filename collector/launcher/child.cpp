@@ -80,7 +80,14 @@ Child::Child(const std::vector<std::string>& command, const HeldSignals& signals
   posix_spawn_file_actions_init(&actions);
   for (const auto& [stream, replacement] : redirections)
     posix_spawn_file_actions_adddup2(&actions, replacement.descriptor(), stream);
-  const int error = posix_spawnp(&pid_, command[0].c_str(), &actions, &attributes, arguments.data(), environ);
+  int error = posix_spawnp(&pid_, command[0].c_str(), &actions, &attributes, arguments.data(), environ);
+  if (error == ENOEXEC) {
+    // A shell runs a script that has no #! line, and refuses a binary.
+    std::array<std::string, 4> shell{"/bin/sh", "-c", "exec \"$@\"", "sh"};
+    for (size_t index = 0; index < shell.size(); ++index)
+      arguments.insert(arguments.begin() + index, shell[index].data());
+    if (posix_spawn(&pid_, arguments[0], &actions, &attributes, arguments.data(), environ) == 0) error = 0;
+  }
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) throw CannotRun(command[0], error);

@@ -47,6 +47,9 @@ int run(int argc, char** argv) {
     app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    throw Error("'" + app.remaining(true).front() +
+                "' is not an option. Put the program and its arguments after --, or see --help.");
   } catch (const CLI::ParseError& error) {
     const std::string name = argc > 1 && actions.contains(argv[1]) ? argv[1] + std::string(" ") : "";
     throw Error(error.what() + (". See `hindsight " + name + "--help`."));

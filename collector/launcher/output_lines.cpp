@@ -113,7 +113,7 @@ bool LineRecorder::open_spool() {
 
 void LineRecorder::write(const Line& line) {
   if (!open_spool()) return;
-  std::string text = mask_secrets(without_escapes(line.text));
+  std::string text = masker_.mask(without_escapes(line.text));
   const bool cut = line.bytes > line.text.size() || text.size() > spool::kLongestText;
   text.resize(std::min(text.size(), spool::kLongestText));
   lane_->write(0, spool::RecordType::kMark,

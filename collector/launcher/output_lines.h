@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 // The program's output as lines, on its way from a relay through a spool into the capture.
 
 #include <deque>
@@ -9,6 +11,7 @@
 #include "collector/inject/lane.h"
 #include "collector/launcher/spool_reader.h"
 #include "collector/launcher/timeline.h"
+#include "formats/privacy.h"
 
 namespace hindsight::launcher {
 
@@ -53,6 +56,7 @@ class LineRecorder {
   bool tried_spool_ = false;
   std::optional<inject::SpoolWriter> spool_;
   std::optional<inject::Lane> lane_;
+  OutputMasker masker_{environ};
 };
 
 // The launcher's side: adds a relay's new lines and losses. False if there were no lines.

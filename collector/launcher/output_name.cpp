@@ -96,6 +96,9 @@ std::vector<std::string> names_for_repeats(const std::string& folder, int count,
 
 ClaimedFile claim_output(const std::string& path, bool replace) {
   constexpr int kFlags = O_WRONLY | O_APPEND | O_CLOEXEC;
+  std::error_code ignored;
+  if (path == "-" || fs::is_fifo(path, ignored) || fs::is_directory(path, ignored))
+    throw Error(path, "is a stream or a folder, and a capture must be a file. Give a name such as run.hind.");
   int descriptor = open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0666);
   const bool exists = descriptor < 0 && errno == EEXIST;
   const std::string rank_advice = is_one_of_many_ranks() ? std::string(" ") + kRankAdvice : "";

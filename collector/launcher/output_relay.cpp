@@ -42,6 +42,7 @@ class Relay {
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, nullptr);
     set_process_name("output-relay");
+    answer_ = answer;
     for (int descriptor = 0; descriptor < kDescriptorsToClose; ++descriptor) {
       const std::array kept{source_, stream_, request, answer, STDERR_FILENO};
       if (std::ranges::count(kept, descriptor) == 0) close(descriptor);
@@ -57,7 +58,7 @@ class Relay {
       if ((watched[2].revents & POLLIN) != 0) {
         open = open && catch_up();
         stop_recording();
-        close(answer);
+        close(std::exchange(answer_, -1));
       }
       if (watched[2].revents != 0) watched[2].fd = -1;
     }
@@ -96,9 +97,10 @@ class Relay {
         return false;
       } else {
         // On a full disk the program would see an error but live, and a closed pipe would kill it.
-        if (!std::exchange(complained_, true))
-          dprintf(STDERR_FILENO, "hindsight: the program's output cannot be written: %s.\n",
-                  system_error_text().c_str());
+        if (std::exchange(complained_, true)) break;
+        dprintf(STDERR_FILENO, "hindsight: the program's output cannot be written: %s.\n",
+                system_error_text().c_str());
+        std::ignore = write(answer_, "!", 1);
         break;
       }
     }
@@ -120,6 +122,7 @@ class Relay {
 
   int source_;
   int stream_;
+  int answer_ = -1;
   LineRecorder lines_;
   std::optional<TerminalMirror> terminal_;
   std::vector<char> buffer_ = std::vector<char>(kReadBytes);
@@ -188,8 +191,14 @@ bool OutputRelay::start(const std::vector<int>& streams) {
 
 void OutputRelay::ask_to_catch_up() { std::ignore = write(request_.writing.descriptor(), "!", 1); }
 
-bool OutputRelay::caught_up(std::chrono::milliseconds wait) const {
-  return pids_.empty() || is_ready(answer_.reading.descriptor(), POLLIN, static_cast<int>(wait.count()));
+bool OutputRelay::caught_up(std::chrono::milliseconds wait) {
+  if (pids_.empty()) return true;
+  while (is_ready(answer_.reading.descriptor(), POLLIN, static_cast<int>(wait.count()))) {
+    char complaint = 0;
+    if (read(answer_.reading.descriptor(), &complaint, 1) != 1) return true;
+    lost_output_ = true;
+  }
+  return false;
 }
 
 }  // namespace hindsight::launcher

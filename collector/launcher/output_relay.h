@@ -31,7 +31,10 @@ class OutputRelay {
 
   // Asks the relays to pass on and record what has been written so far. They record nothing later.
   void ask_to_catch_up();
-  bool caught_up(std::chrono::milliseconds wait) const;
+  bool caught_up(std::chrono::milliseconds wait);
+
+  // Whether some output could not be passed on, as on a full disk. Known once they have caught up.
+  bool lost_output() const { return lost_output_; }
 
  private:
   struct Pipe {
@@ -43,9 +46,10 @@ class OutputRelay {
   bool start(const std::vector<int>& streams);
 
   Pipe request_ = make_pipe();  // Has a byte in it once the relays are to catch up.
-  Pipe answer_ = make_pipe();   // Ends when they all have.
+  Pipe answer_ = make_pipe();   // Ends when they all have, after a byte from each that lost output.
   std::vector<Redirection> redirections_;
   std::vector<pid_t> pids_;
+  bool lost_output_ = false;
   bool covers_all_streams_ = true;
 };
 

@@ -93,8 +93,16 @@ class Recording {
     const int64_t ended = timeline_.now();
     if (!finished_) out_of_memory_.explain(*child_->ending(), facts());
     wait_for_stragglers();
+    hind::Ending ending = *child_->ending();
+    if (relay_ && relay_->lost_output()) {
+      add_note(facts(), hind::Note::ERROR, "output-not-written",
+               "Some of the program's output could not be written.",
+               "Free some space where it goes. The capture has its lines.");
+      // The program never saw the error, and its success would hide the loss.
+      if (!ending.has_signal() && ending.exit_status() == 0) ending.set_exit_status(1);
+    }
     if (!finished_) finish(std::max(ended, last_straggler_ns_));
-    return *child_->ending();
+    return ending;
   }
 
  private:

@@ -75,7 +75,10 @@ hind::Ending record_repeatedly(RecordOptions options, int count, HeldSignals& si
     options.output = name;
     ending = record(options, signals);
     while (signals.wait({})) continue;
-    if (ending.has_signal() || ending.exit_status() != 0 || signals.requests_to_end() > 0) break;
+    if (!ending.has_signal() && ending.exit_status() == 0 && signals.requests_to_end() == 0) continue;
+    std::fprintf(stderr, "hindsight: the series ends with %s, which failed or was interrupted.\n",
+                 name.c_str());
+    break;
   }
   return ending;
 }

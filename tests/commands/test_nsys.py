@@ -126,7 +126,8 @@ def test_failed_calls_are_findings(tmp_path):
     assert [finding["id"] for finding in hindsight_json("report", healthy)["findings"]] == ["no-gpu-work"]
     fault, other, _ = hindsight_json("report", faulty)["findings"]
     assert (fault["severity"], other["severity"]) == ("error", "info")
-    assert fault["evidence"] == ["cudaStreamQuery returned 700 (illegal address), 2 times, first 2.00 us into the run"]
+    assert fault["evidence"] == [
+        "cudaStreamQuery returned 700 (illegal address), 2 times, first 2.00 us into the recording"]
     assert hindsight_json("diff", healthy, faulty)["verdict"] == "not-comparable"
 
 

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from recording import COLLECT, SCENARIOS, gaps, notes, record, start_waiting
-from support import BUILD, events, facts, run, settings
+from support import BUILD, events, facts, hindsight_json, run, settings
 
 
 @pytest.fixture
@@ -119,3 +119,26 @@ def test_the_library_exports_only_its_entry_points():
     assert symbols == ["InitializeInjection", "InitializeInjectionNvtx2"]
     needed = [text for text in run("readelf", "-d", library).stdout.splitlines() if "NEEDED" in text]
     assert needed and not [text for text in needed if "protobuf" in text or "zstd" in text or "cupti" in text]
+
+
+def test_a_script_with_no_interpreter_line_runs(out, tmp_path):
+    (tmp_path / "script").write_text('echo "$1"')
+    (tmp_path / "script").chmod(0o755)
+    assert record(out, tmp_path / "script", "a b").stdout == "a b\n"
+
+
+def test_a_pipe_is_refused_as_the_capture(out):
+    os.mkfifo(out)
+    assert "must be a file" in record(out, "true", flags=["--force"], status=2).stderr
+
+
+def test_every_line_can_be_read_back_and_searched(out):
+    record(out, "seq", 100)
+    lines = hindsight_json("stats", "logs", "--name", r"^\d+$", out)["logs"]
+    assert [line["text"] for line in lines] == [str(number) for number in range(1, 101)]
+
+
+def test_a_crash_behind_a_wrapper_script_is_a_warning(out):
+    record(out, "sh", "-c", '"$0" "$@"; true', SCENARIOS, "quit", 5)
+    findings = hindsight_json("report", out)["findings"]
+    assert [finding["severity"] for finding in findings if finding["id"] == "unfinished-work"] == ["warning"]

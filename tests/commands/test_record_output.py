@@ -98,7 +98,8 @@ def test_the_program_inherits_nothing_of_ours(out):
 
 
 def test_a_full_disk_behind_the_output_does_not_kill_the_program(out):
-    assert "output cannot be written" in run("sh", "-c", recorded(out, "seq", 100_000) + " >/dev/full").stderr
+    result = run("sh", "-c", recorded(out, "seq", 100_000) + " >/dev/full", status=1)
+    assert "output cannot be written" in result.stderr
 
 
 def test_no_output_leaves_the_streams_alone(out):

@@ -26,10 +26,26 @@ TEST(Privacy, MasksSecretsAndLeavesTheRest) {
       {"sort_by_key::run(hf_transformers_attention_layer)",
        "sort_by_key::run(hf_transformers_attention_layer)"},
       {"token=", "token="},
+      {"['app', '--api-key', 'k', 'x']", "['app', '--api-key', '***', 'x']"},
+      {"DB_PASS=a curl -u bob:b; sshpass -p c ssh", "DB_PASS=*** curl -u bob:***; sshpass -p *** ssh"},
+      {R"({\"password\": \"a\"})", R"({\"password\": \"***"})"},
+      {"unexpected token: ) pad_token=0 key=layer1 python -u a.py",
+       "unexpected token: ) pad_token=0 key=layer1 python -u a.py"},
   };
   for (const auto& [text, masked] : cases) EXPECT_EQ(mask_secrets(text), masked);
   EXPECT_EQ(mask_command({"run", "--api-key", "k", "--password=a b", "--token", "--lr", "3"}),
             (Texts{"run", "--api-key", "***", "--password=***", "--token", "--lr", "3"}));
+}
+
+TEST(Privacy, MasksLoginsKeysAndTheEnvironmentsSecrets) {
+  EXPECT_EQ(mask_command({"sshpass", "-p", "a", "curl", "-u", "bob:b"}),
+            (Texts{"sshpass", "-p", "***", "curl", "-u", "bob:***"}));
+  const std::array<const char*, 3> environment{"MY_TOKEN=made-up-value", "PWD=/some/folder", nullptr};
+  OutputMasker masker(environment.data());
+  Texts lines{"login made-up-value in /some/folder", "-----BEGIN RSA PRIVATE KEY-----", "QUJD",
+              "-----END RSA PRIVATE KEY-----", "next"};
+  for (std::string& line : lines) line = masker.mask(line);
+  EXPECT_EQ(lines, (Texts{"login *** in /some/folder", "***", "***", "***", "next"}));
 }
 
 TEST(Privacy, AllowsWholeNamesOnly) {
