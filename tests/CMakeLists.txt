@@ -14,6 +14,7 @@ add_executable(unit-tests
   unit/kineto_needs_test.cpp
   unit/kineto_splitter_test.cpp
   unit/machine_test.cpp
+  unit/nested_calls_test.cpp
   unit/statistics_test.cpp
   unit/telemetry_test.cpp
   unit/text_test.cpp)

@@ -28,7 +28,12 @@ class NestedCallFilter {
   void hold_driver_call(const Call& call) {
     note_progress(call);
     if (!is_nested(call)) held_.push_back(call);
-    if (held_.size() - aged_ >= kLargestRound) next_round();
+    if (held_.size() - aged_ < kLargestRound) return;
+    // Most are usually known duplicates by now, which must not cut the others' wait short.
+    held_.erase(
+        std::remove_if(held_.begin() + aged_, held_.end(), [&](const Call& it) { return is_nested(it); }),
+        held_.end());
+    if (held_.size() - aged_ >= kLargestRound / 2) next_round();
   }
 
   // Releases the calls that have waited a whole round and whose thread has since made another call.

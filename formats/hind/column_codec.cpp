@@ -6,6 +6,8 @@
 #include <bit>
 #include <numeric>
 
+#include "formats/hind/wire.h"
+
 namespace hindsight {
 namespace {
 
@@ -39,6 +41,60 @@ bool differences_are_narrower(std::span<const int64_t> values) {
   return 3 * delta_bits < 2 * plain_bits;
 }
 
+// Removes the first varint. Protobuf's own parser spends a fifth of `stats` on mispredicting
+// whether a duration has two bytes or three, so those two cases share a branch here.
+inline bool take_varint(const uint8_t*& at, const uint8_t* end, uint64_t& value) {
+  if (at[0] < 0x80) {
+    value = *at++;
+    return true;
+  }
+  if (end - at >= 3 && (at[1] & at[2]) < 0x80) {
+    const uint64_t has_third = at[1] >> 7;
+    value = (at[0] & 0x7F) | (at[1] & 0x7F) << 7 | (uint64_t{at[2]} << 14 & -has_third);
+    at += 2 + has_third;
+    return true;
+  }
+  value = 0;
+  for (int shift = 0; shift < 64 && at != end; shift += 7) {
+    value |= uint64_t{*at & 0x7FU} << shift;
+    if (*at++ < 0x80) return true;
+  }
+  return false;
+}
+
+template <class T>
+bool unpack(std::string_view packed, size_t most_rows, std::vector<T>& into) {
+  into.resize(std::min(packed.size(), most_rows));
+  const auto* at = reinterpret_cast<const uint8_t*>(packed.data());
+  const uint8_t* const end = at + packed.size();
+  T* out = into.data();
+  for (T* const full = out + into.size(); at != end; ++out) {
+    uint64_t value = 0;
+    if (out == full || !take_varint(at, end, value)) return false;
+    *out = static_cast<T>(WireFormatLite::ZigZagDecode64(value));
+  }
+  into.resize(out - into.data());
+  return true;
+}
+
+// The packed values, if they are the message's last field. `serialized` keeps the fields before them.
+std::optional<std::string_view> take_values(std::string_view& serialized) {
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(serialized.data()),
+                                            static_cast<int>(serialized.size()));
+  for (uint32_t tag = 1; tag != 0;) {
+    const std::string_view before = serialized.substr(0, in.CurrentPosition());
+    std::string_view rest = serialized.substr(before.size());
+    if (const auto values = take_field(rest, hind::Column::kValuesFieldNumber)) {
+      if (!rest.empty()) break;
+      serialized = before;
+      return values;
+    }
+    tag = in.ReadTag();
+    if (!WireFormatLite::SkipField(&in, tag)) break;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 template <class T>
@@ -63,11 +119,15 @@ void encode_column(const Column<T>& column, std::span<const uint32_t> rows, hind
 }
 
 template <class T>
-void decode_column(const hind::Column& message, Column<T>& into) {
+bool decode_column(std::string_view serialized, size_t most_rows, Column<T>& into) {
+  const std::optional<std::string_view> packed = take_values(serialized);
+  hind::Column message;
+  if (!message.ParseFromArray(serialized.data(), static_cast<int>(serialized.size()))) return false;
   if constexpr (std::is_floating_point_v<T>) {
     into.stored.assign(message.readings().begin(), message.readings().end());
   } else {
     into.stored.assign(message.values().begin(), message.values().end());
+    if (packed && !unpack(*packed, most_rows, into.stored)) return false;
     using Unsigned = std::make_unsigned_t<T>;
     if (message.delta()) {
       Unsigned sum = 0;
@@ -77,13 +137,14 @@ void decode_column(const hind::Column& message, Column<T>& into) {
       for (T& value : into.stored) value = static_cast<T>(static_cast<Unsigned>(value) * scale);
     }
   }
+  return into.stored.size() <= most_rows;
 }
 
 template void encode_column(const Column<Id>&, std::span<const uint32_t>, hind::Column&);
 template void encode_column(const Column<int64_t>&, std::span<const uint32_t>, hind::Column&);
 template void encode_column(const Column<double>&, std::span<const uint32_t>, hind::Column&);
-template void decode_column(const hind::Column&, Column<Id>&);
-template void decode_column(const hind::Column&, Column<int64_t>&);
-template void decode_column(const hind::Column&, Column<double>&);
+template bool decode_column(std::string_view, size_t, Column<Id>&);
+template bool decode_column(std::string_view, size_t, Column<int64_t>&);
+template bool decode_column(std::string_view, size_t, Column<double>&);
 
 }  // namespace hindsight

@@ -11,7 +11,8 @@ namespace hindsight {
 template <class T>
 void encode_column(const Column<T>& column, std::span<const uint32_t> rows, hind::Column& into);
 
+// Takes a serialised hind::Column. False if it is malformed or has more than `most_rows`.
 template <class T>
-void decode_column(const hind::Column& message, Column<T>& into);
+bool decode_column(std::string_view serialized, size_t most_rows, Column<T>& into);
 
 }  // namespace hindsight

@@ -112,11 +112,6 @@ class Decoder {
     return content_of({expanded_.data(), size}, field_number);
   }
 
-  bool parse(std::string_view frame, int field_number, google::protobuf::MessageLite& into) {
-    const std::optional<std::string_view> content = expand(frame, field_number);
-    return content && into.ParseFromArray(content->data(), static_cast<int>(content->size()));
-  }
-
   bool read_definitions(std::string_view frame, Batch& batch) {
     const std::optional<std::string_view> content = expand(frame, hind::Chunk::kDefinitionsFieldNumber);
     return content && decode_definitions(*content, batch.definitions);
@@ -124,7 +119,8 @@ class Decoder {
 
   bool read_facts(std::string_view frame, Batch& batch) {
     hind::Facts facts;
-    if (!parse(frame, hind::Chunk::kFactsFieldNumber, facts)) return false;
+    const std::optional<std::string_view> content = expand(frame, hind::Chunk::kFactsFieldNumber);
+    if (!content || !facts.ParseFromArray(content->data(), static_cast<int>(content->size()))) return false;
     concatenate_facts(batch.facts, facts);
     return true;
   }
@@ -143,10 +139,9 @@ class Decoder {
       frames.remove_prefix(frame.size());
       for_each_column([&](Field field, auto column, auto) {
         if (static_cast<uint32_t>(field) != part.field(index) || !needs.has(kind, field)) return;
-        intact = intact && parse(frame, hind::Chunk::kColumnFieldNumber, column_);
-        if (intact) decode_column(column_, table.*column);
-        const size_t stored = (table.*column).stored.size();
-        intact = intact && (field == hind::START ? stored == table.rows : stored <= table.rows);
+        const std::optional<std::string_view> content = expand(frame, hind::Chunk::kColumnFieldNumber);
+        intact = intact && content && decode_column(*content, table.rows, table.*column) &&
+                 (field != hind::START || table.start.stored.size() == table.rows);
       });
     }
     if (intact && ids_are_defined(table, batch.definitions)) return true;
@@ -157,7 +152,6 @@ class Decoder {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string stored_;
   std::string expanded_;
-  hind::Column column_;
 };
 
 }  // namespace
