@@ -38,9 +38,11 @@ std::string without_namespaces(const std::string& name) {
 }
 
 std::string without_numbers(const std::string& name) {
+  // Dropping all but one would leave what looks like another real name.
+  static const RE2 kOnlyNumbers(R"(<(-?\d+u?l*|true|false)(, (-?\d+u?l*|true|false))+>)");
   static const RE2 kNumberAfter(R"(, (-?\d+u?l*|true|false)\b)");
   static const RE2 kNumberFirst(R"(<(-?\d+u?l*|true|false), )");
-  return replaced(replaced(name, kNumberAfter, ""), kNumberFirst, "<");
+  return replaced(replaced(replaced(name, kOnlyNumbers, "<..>"), kNumberAfter, ""), kNumberFirst, "<");
 }
 
 // PyTorch wraps the functor that says what an elementwise kernel does in a helper that says nothing.

@@ -47,12 +47,13 @@ int run(int argc, char** argv) {
     app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
-  } catch (const CLI::ExtrasError&) {
-    throw Error("'" + app.remaining(true).front() +
-                "' is not an option. Put the program and its arguments after --, or see --help.");
   } catch (const CLI::ParseError& error) {
     const std::string name = argc > 1 && actions.contains(argv[1]) ? argv[1] + std::string(" ") : "";
-    throw Error(error.what() + (". See `hindsight " + name + "--help`."));
+    const std::vector<std::string> stray = app.remaining(true);
+    const std::string problem = stray.empty() || name.empty()
+                                    ? error.what()
+                                    : "'" + stray.front() + "' is not an option, and a program goes after --";
+    throw Error(problem + ". See `hindsight " + name + "--help`.");
   }
   return actions.at(app.get_subcommands().front()->get_name())(program);
 }

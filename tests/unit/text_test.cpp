@@ -117,6 +117,11 @@ TEST(ShortNames, KeepWhatTellsKernelsApart) {
                    "elementwise_kernel<Add<float>> <4>", "f(int)"}));
 }
 
+TEST(ShortNames, ShowWhereNumbersWereDropped) {
+  EXPECT_EQ(shorten_names({"gemm<Tile<128, 64, 64>, float>"}, Unit::symbol, 24),
+            Texts{"gemm<Tile<..>, float>"});
+}
+
 TEST(ShortNames, AlwaysFitAndStayValidText) {
   std::mt19937_64 random(1);
   const Texts pieces{"a",  "void ", "::",           "<",        ">", "(", ")",
