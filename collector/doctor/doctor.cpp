@@ -3,19 +3,13 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "collector/counted.h"
 #include "collector/doctor/render.h"
 #include "collector/doctor/sections.h"
 #include "collector/launcher/injected_library.h"
 #include "formats/facts.h"
 
 namespace hindsight::doctor {
-namespace {
-
-std::string counted(int count, const std::string& noun) {
-  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
-}
-
-}  // namespace
 
 int Diagnosis::count(Status status) const {
   int total = 0;
@@ -39,8 +33,8 @@ std::string Diagnosis::verdict() const {
   const int warnings = count(Status::kWarning);
   const int unknown = count(Status::kUnchecked);
   return "This machine can record GPU activity" +
-         (warnings > 0 ? ", with " + counted(warnings, "warning") : "") + "." +
-         (unknown > 0 ? " " + counted(unknown, "check") + " could not be made." : "");
+         (warnings > 0 ? ", with " + collector::counted(warnings, "warning") : "") + "." +
+         (unknown > 0 ? " " + collector::counted(unknown, "check") + " could not be made." : "");
 }
 
 Diagnosis examine(const Options& options) {

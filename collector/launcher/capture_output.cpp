@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include <utility>
+#include "collector/counted.h"
 #include "collector/launcher/spool_place.h"
 #include "formats/error.h"
 #include "formats/facts.h"
@@ -31,10 +32,6 @@ uint64_t key_of(const hind::Marker& segment) {
   std::string parts;
   for (const hind::Part& part : segment.part()) part.AppendToString(&parts);
   return hash_bytes(parts);
-}
-
-std::string counted(uint64_t count, const std::string& noun) {
-  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }
 
 CaptureOutput::CaptureOutput(CaptureFile file, std::string spool, KeepLast keep, bool remove_if_untouched)
@@ -173,9 +170,9 @@ bool CaptureOutput::close() {
 }
 
 std::string CaptureOutput::summary() const {
-  const std::string written = "recorded " + counted(events(), "event") + " to " + path_;
+  const std::string written = "recorded " + collector::counted(events(), "event") + " to " + path_;
   if (!closed_) return written + " before writing failed.";
-  return written + (gaps_ == 0 ? "." : ", with " + counted(gaps_, "gap") + ". " + first_gap_);
+  return written + (gaps_ == 0 ? "." : ", with " + collector::counted(gaps_, "gap") + ". " + first_gap_);
 }
 
 }  // namespace hindsight::launcher

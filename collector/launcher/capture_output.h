@@ -74,7 +74,4 @@ class CaptureOutput {
   FileSyncer syncer_;
 };
 
-// Such as "1 event" or "2 events".
-std::string counted(uint64_t count, const std::string& noun);
-
 }  // namespace hindsight::launcher

@@ -1,13 +1,13 @@
 #include "collector/launcher/output_name.h"
 
 #include <fcntl.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "collector/launcher/capture_survey.h"
 #include "collector/launcher/spool_place.h"
+#include "collector/system_names.h"
 #include "formats/error.h"
 #include "formats/job.h"
 
@@ -26,12 +26,6 @@ bool is_one_of_many_ranks() {
 
 int64_t own_rank() { return job_place(std::getenv).value_or(JobPlace{0}).rank; }
 
-std::string host_name() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
-}
-
 }  // namespace
 
 std::string expand_name(const std::string& pattern) {
@@ -43,7 +37,7 @@ std::string expand_name(const std::string& pattern) {
     }
     switch (pattern[++index]) {
       case 'h':
-        name += host_name();
+        name += system_names().nodename;
         break;
       case 'r':
         name += std::to_string(own_rank());

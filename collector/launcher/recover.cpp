@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "collector/counted.h"
 #include "collector/launcher/capture_survey.h"
 #include "collector/launcher/recorder.h"
 #include "collector/launcher/spool_place.h"
@@ -114,8 +115,8 @@ std::string recover(const std::string& capture) {
     if (!recovery.output().close())
       throw Error(capture, "was not closed. Its spool is kept for another attempt.");
     unlink(successor_of(capture).c_str());
-    account = torn == 0 ? "" : "Dropped a torn tail of " + counted(torn, "byte") + ".\n";
-    account += "Added " + counted(recovery.output().events() - survey.position.events, "event") +
+    account = torn == 0 ? "" : "Dropped a torn tail of " + collector::counted(torn, "byte") + ".\n";
+    account += "Added " + collector::counted(recovery.output().events() - survey.position.events, "event") +
                " and closed " + capture + ", which now has " + std::to_string(recovery.output().events()) +
                ".\nThe recorder had stopped early. " + missing + "\n";
   }

@@ -1,7 +1,6 @@
 #include "collector/launcher/run_facts.h"
 
 #include <pwd.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -9,6 +8,7 @@
 #include <random>
 
 #include "collector/machine/host_description.h"
+#include "collector/system_names.h"
 #include "formats/facts.h"
 #include "formats/job.h"
 #include "formats/privacy.h"
@@ -30,12 +30,6 @@ std::string user_name() {
   }
   const char* name = std::getenv("USER");
   return name != nullptr ? name : std::to_string(getuid());
-}
-
-utsname system_names() {
-  utsname names{};
-  uname(&names);
-  return names;
 }
 
 }  // namespace

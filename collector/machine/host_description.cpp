@@ -1,6 +1,5 @@
 #include "collector/machine/host_description.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,17 +9,12 @@
 
 #include "collector/machine/driver_files.h"
 #include "collector/machine/system_files.h"
+#include "collector/system_names.h"
 #include "formats/facts.h"
 #include "formats/privacy.h"
 
 namespace hindsight::machine {
 namespace {
-
-utsname system_names() {
-  utsname names{};
-  uname(&names);
-  return names;
-}
 
 std::string kernel_release() {
   const std::string release = system_text("/proc/sys/kernel/osrelease");

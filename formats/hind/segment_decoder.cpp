@@ -40,8 +40,7 @@ std::string contents_of(const hind::Part& part) {
          (part.rows() == 1 ? " event" : " events");
 }
 
-// The content of a Capture's one chunk. Parsing that alone lets a message keep its buffers
-// between frames, which clearing the chunk's oneof would free.
+// The serialised content of a Capture's one chunk, uncopied.
 std::optional<std::string_view> content_of(std::string_view capture, int field_number) {
   const std::optional<std::string_view> chunk = take_field(capture, hind::Capture::kChunkFieldNumber);
   if (!chunk) return std::nullopt;
