@@ -33,3 +33,4 @@ if(HINDSIGHT_SANITIZE MATCHES fuzzer)
 endif()
 
 include(cmake/Precompile.cmake)
+include(cmake/Unity.cmake)

@@ -12,6 +12,7 @@ add_library(hindsight_gui STATIC
   platform/window.cpp
   theme.cpp
   widgets/text.cpp)
+target_compile_definitions(hindsight_gui PRIVATE GL_GLEXT_PROTOTYPES)
 target_link_libraries(hindsight_gui
   PUBLIC hindsight::imgui hindsight_converters hindsight_output fmt::fmt
   PRIVATE hindsight::rapidjson PkgConfig::fontconfig PkgConfig::gl PkgConfig::glfw PkgConfig::stb)

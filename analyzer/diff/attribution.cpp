@@ -101,8 +101,8 @@ double fitting_position(const std::vector<Change>& changes, const Both<const Pro
   return std::abs(most - least) < 1e-3 ? 0 : std::clamp((delta - least) / (most - least), 0.0, 1.0);
 }
 
-std::map<std::string_view, double> parts_of(const Change& change, const Both<const Profile*>& profiles,
-                                            double position, bool uses_gpu) {
+std::map<std::string_view, double> parts_by_cause(const Change& change, const Both<const Profile*>& profiles,
+                                                  double position, bool uses_gpu) {
   std::map<std::string_view, double> parts;
   for (const Term& term : change.terms) {
     const Scaled scaled(change, term, profiles);
@@ -140,7 +140,7 @@ std::vector<Charge> attribute(std::vector<Change>& changes, const Both<const Pro
   double uncovered = 0;  // GPU work that takes as long as before, and has come onto the path.
   for (Change& change : changes) {
     if (!is_on_path(change)) continue;
-    for (const auto& [id, time] : parts_of(change, profiles, position, uses_gpu)) {
+    for (const auto& [id, time] : parts_by_cause(change, profiles, position, uses_gpu)) {
       change.charged += time;
       charge(id, &change, time);
     }

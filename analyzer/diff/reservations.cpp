@@ -13,7 +13,7 @@ namespace {
 constexpr double kMostLostWork = 0.25;
 
 // A sum over rows, and the row that adds the most.
-struct Total {
+struct Accrued {
   double time = 0;
   double most = 0;
   const Change* largest = nullptr;
@@ -29,7 +29,7 @@ struct Total {
 
 std::string lost_work(const Diff& diff, double tolerance) {
   const double gpus = std::max(diff.gpus_per_run, 1.0);
-  Total lost;
+  Accrued lost;
   double all = 0;
   for (const Change& change : diff.changes) {
     if (change.part > Part::graph || change.outside_steps) continue;
@@ -52,7 +52,7 @@ std::string lost_work(const Diff& diff, double tolerance) {
 
 // Such as a final evaluation.
 std::string slower_outside_steps(const Diff& diff, const Side& before, double tolerance) {
-  Total added;
+  Accrued added;
   for (const Change& change : diff.changes) {
     if (change.outside_steps && is_gpu_work(change.part) && change.changed())
       added.add(change, (change.ratio->value() - 1) * change.amounts[0].total);

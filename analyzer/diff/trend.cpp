@@ -16,7 +16,7 @@ bool has_faults(const Version& version) {
                              [](const Recording& it) { return !it.faults.empty() || it.gpus.empty(); });
 }
 
-Record headline(const Trend& trend) {
+Record trend_headline(const Trend& trend) {
   const Diff& overall = trend.overall;
   std::vector<std::string> lines = overall.obstacles;
   std::vector<std::string> moves;
@@ -104,7 +104,7 @@ Trend make_trend(const std::vector<Version>& versions, const Options& options) {
 }
 
 Document trend_document(const Trend& trend) {
-  return {headline(trend), versions_table(trend), entries_table(trend)};
+  return {trend_headline(trend), versions_table(trend), entries_table(trend)};
 }
 
 }  // namespace hindsight::diff

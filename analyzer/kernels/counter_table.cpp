@@ -12,7 +12,7 @@ namespace {
 
 using enum Importance;
 
-constexpr size_t kRowsOnScreen = 40;
+constexpr size_t kCountersOnScreen = 40;
 
 struct Row {
   const KernelProfile* kernel;
@@ -69,7 +69,7 @@ class CounterTable final : public TableMaker {
       for (const Counter* counter : profile.counters.in_reading_order()) rows_.push_back({&profile, counter});
     }
     Table table = table_of<Row>(std::string(which.key), std::string(which.title), rows_, columns());
-    table.limit_to(kRowsOnScreen);
+    table.limit_to(kCountersOnScreen);
     if (const auto trimmed = std::ranges::count_if(profiles_, &KernelProfile::trimmed); trimmed > 0) {
       table.title += fmt::format(" (for {} only those in the catalogue; narrow with --name for all)",
                                  counted(trimmed, "kernel"));

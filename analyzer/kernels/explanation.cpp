@@ -144,7 +144,7 @@ Explanation::Explanation(const KernelProfile& kernel, double overlap)
   if (gpu) occupancy = occupancy_of(profile.launch, *gpu);
   if (occupancy) waves = waves_of(profile.launch, *gpu, *occupancy);
   mean_ns = profile.timed_launches > 0 ? 1.0 * profile.total_ns / profile.timed_launches : readings[duration];
-  blocks = known(hindsight::grid_blocks(profile.launch));
+  blocks = known(grid_blocks(profile.launch));
   if (gpu) sms = known(gpu->sms);
   if (profile.counters.empty()) return;
 

@@ -129,7 +129,7 @@ std::string in_words(std::string_view quantity) {
   return text;
 }
 
-std::string meaning_of(std::string_view name, std::string_view instance) {
+std::string meaning_in_words(std::string_view name, std::string_view instance) {
   const size_t split = name.find("__");
   const auto* place = std::ranges::find(kPlaces, name.substr(0, split), &Phrase::first);
   if (split == name.npos || place == kPlaces.end()) return "";
@@ -150,7 +150,7 @@ void describe_by_name(Metric& metric) {
     instance = name.substr(open + 1, name.size() - open - 2);
     name = name.substr(0, open);
   }
-  metric.meaning = meaning_of(name, instance);
+  metric.meaning = meaning_in_words(name, instance);
   if (name == "sass__inst_executed_per_opcode" && !instance.empty()) {
     metric.topic = Topic::opcodes;
     metric.label = std::string(instance) + " instructions";

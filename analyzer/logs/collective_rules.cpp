@@ -32,7 +32,7 @@ struct Progress {
   int64_t issued() const { return calls.rbegin()->first; }
 };
 
-struct Group {
+struct ProcessGroup {
   std::string title;
   Ranks members;
   std::map<int64_t, Progress> progress;
@@ -40,7 +40,7 @@ struct Group {
 
 struct Job {
   std::map<int64_t, const StateRow*> dumps;  // A dump whose name has no rank gets a negative one.
-  std::map<std::string, Group> groups;
+  std::map<std::string, ProcessGroup> groups;
   std::map<int64_t, const StateRow*> waiting;  // Each rank's first unfinished call of any kind.
 };
 
@@ -55,7 +55,7 @@ std::string ranks_text(const Ranks& ranks) {
       ranks.size() > kMostListed ? fmt::format(" and {} more", ranks.size() - kMostListed) : "");
 }
 
-std::string call_text(const StateRow& call, const Group& group) {
+std::string call_text(const StateRow& call, const ProcessGroup& group) {
   return fmt::format("{} number {} of {}", call.value, call["sequence"], group.title);
 }
 
@@ -69,7 +69,7 @@ void add_dump(const Dump& dump, Job& job) {
   if (!job.dumps.emplace(rank, dump.heading).second) return;
   for (const StateRow* row : dump.rows) {
     const std::string& name = row->field == "group" ? row->value : (*row)["group"];
-    Group& group = job.groups[name];
+    ProcessGroup& group = job.groups[name];
     if (group.title.empty()) group.title = "group " + name;
     if (row->field == "group" && group.members.empty()) {
       const std::string& purpose = (*row)["purpose"];
@@ -171,7 +171,7 @@ bool find_mismatch(const Job& job, std::vector<Problem>& problems) {
 
 // A collective that some members issued and others did not.
 struct Wait {
-  const Group* group;
+  const ProcessGroup* group;
   const StateRow* call;
   Ranks waiting;
   Ranks missing;
@@ -180,7 +180,7 @@ struct Wait {
 std::vector<Wait> waits_in(const Job& job) {
   std::vector<Wait> waits;
   for (const auto& entry : job.groups) {
-    const Group& group = entry.second;
+    const ProcessGroup& group = entry.second;
     int64_t finished = kMissing;
     int64_t lowest = INT64_MAX;
     for (const auto& [rank, progress] : group.progress) finished = std::max(finished, progress.finished);

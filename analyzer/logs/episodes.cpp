@@ -9,7 +9,6 @@ namespace {
 
 constexpr int64_t kMinute = 60 * kSecond;
 constexpr int64_t kHour = 60 * kMinute;
-constexpr int64_t kWidestZone = 14 * kHour;
 
 // Logs that have whole seconds, or take the time on receipt, disagree by this much.
 constexpr int64_t kSameMoment = 2 * kSecond;

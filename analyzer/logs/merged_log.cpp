@@ -10,14 +10,14 @@
 namespace hindsight::logs {
 namespace {
 
-constexpr int64_t kError = 3;
-constexpr int64_t kWarning = 4;
+constexpr int64_t kSyslogError = 3;
+constexpr int64_t kSyslogWarning = 4;
 
 // A line that shows a problem is as serious as the problem, whatever level it was logged at.
 int64_t severity_of(int64_t logged, std::span<const Match> matches) {
   for (const Match& match : matches) {
     if (match.rule->title.empty() || match.rule->severity == hind::Note::INFO) continue;
-    const int64_t shown = match.rule->severity == hind::Note::ERROR ? kError : kWarning;
+    const int64_t shown = match.rule->severity == hind::Note::ERROR ? kSyslogError : kSyslogWarning;
     return logged == kMissing ? shown : std::min(logged, shown);
   }
   return logged;

@@ -11,7 +11,6 @@ namespace {
 constexpr int64_t kMillisecond = 1'000'000;
 constexpr int64_t kQuarterHour = 900 * kSecond;
 constexpr int64_t kDay = 96 * kQuarterHour;
-constexpr int64_t kWidestZone = 56 * kQuarterHour;
 
 // The driver can take a while to notice what ended a run.
 constexpr int64_t kBefore = kSecond;
@@ -21,7 +20,7 @@ constexpr int64_t kAfter = 10 * kSecond;
 constexpr int64_t kUptimePerDrift = 20'000;
 
 // Keeps sums of times from a damaged capture from overflowing. It allows for any year up to 2060.
-int64_t bounded(int64_t time) { return std::clamp(time, -(INT64_MAX / 16), INT64_MAX / 16 * 5); }
+int64_t summable(int64_t time) { return std::clamp(time, -(INT64_MAX / 16), INT64_MAX / 16 * 5); }
 
 // The same date and time in the year that is nearest to `near`.
 int64_t in_nearest_year(int64_t unix_ns, int64_t near) {
@@ -50,18 +49,18 @@ int64_t whole_quarter_hours(int64_t shift) {
 
 RunClock::RunClock(const Origin& origin) : window_(origin.extent) {
   const hind::Run& run = origin.facts.run();
-  if (run.has_time_zero_ns()) zero_ = bounded(run.time_zero_ns());
+  if (run.has_time_zero_ns()) zero_ = summable(run.time_zero_ns());
   if (run.has_start_ns()) window_.cover({run.start_ns(), run.start_ns()});
   if (run.has_end_ns()) window_.cover({run.end_ns(), run.end_ns()});
   for (const hind::ClockSample& sample : origin.facts.clock_sample()) {
-    const int64_t time = bounded(sample.origin_ns());
+    const int64_t time = summable(sample.origin_ns());
     window_.cover({time, time});
-    if (sample.clock() == hind::BOOT && zero_) boot_time_ = *zero_ + time - bounded(sample.clock_ns());
+    if (sample.clock() == hind::BOOT && zero_) boot_time_ = *zero_ + time - summable(sample.clock_ns());
     if (sample.clock() == hind::MONOTONIC || sample.clock() == hind::KERNEL_LOG)
-      uptimes_.emplace_back(bounded(sample.clock_ns()), time);
+      uptimes_.emplace_back(summable(sample.clock_ns()), time);
   }
   std::ranges::sort(uptimes_);
-  if (window_.known()) window_ = {bounded(window_.begin) - kBefore, bounded(window_.end) + kAfter};
+  if (window_.known()) window_ = {summable(window_.begin) - kBefore, summable(window_.end) + kAfter};
 }
 
 std::optional<int64_t> RunClock::from_uptime(int64_t uptime_ns) const {
@@ -72,7 +71,7 @@ std::optional<int64_t> RunClock::from_uptime(int64_t uptime_ns) const {
 }
 
 std::optional<int64_t> RunClock::to_unix(int64_t time) const {
-  return zero_ ? std::optional(std::max<int64_t>(*zero_ + bounded(time), 0)) : std::nullopt;
+  return zero_ ? std::optional(std::max<int64_t>(*zero_ + summable(time), 0)) : std::nullopt;
 }
 
 std::optional<Placing> RunClock::place(const LogTime& time, bool names_the_run) const {

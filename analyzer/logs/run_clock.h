@@ -9,6 +9,9 @@
 
 namespace hindsight::logs {
 
+// How far a time zone can be from UTC.
+inline constexpr int64_t kWidestZone = kSecond * 3600 * 14;
+
 // A moment of a log on a recording's clock.
 struct Placing {
   int64_t time = 0;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kOutOfMemory = 2;
 
-std::string advice_for(const hind::Ending& ending) {
+std::string advice_on_ending(const hind::Ending& ending) {
   switch (ending.signal()) {
     case 0:
       return "The program reported its own failure; its output should say why.";
@@ -38,7 +38,7 @@ void abnormal_ending(const Report& report, std::vector<Finding>& findings) {
     finding.evidence.push_back(report.analysis.where(origin) + ending_text(ending));
     if (!finding.title.empty()) continue;
     finding.title = (ending.has_signal() ? "The program was " : "The program ") + ending_text(ending);
-    finding.advice = advice_for(ending);
+    finding.advice = advice_on_ending(ending);
   }
   if (finding.evidence.empty()) return;
   if (report.analysis.runs.size() == 1 && report.analysis.runs.front().size() == 1) {

@@ -23,8 +23,8 @@ Heading heading(const char* name, const char* meaning, Unit unit = Unit::identif
 }
 
 template <class Fact, class Number>
-FactColumn<Fact> number(const char* name, const char* meaning, bool (Fact::*has)() const,
-                        Number (Fact::*get)() const) {
+FactColumn<Fact> number_fact(const char* name, const char* meaning, bool (Fact::*has)() const,
+                             Number (Fact::*get)() const) {
   return {heading(name, meaning), [=](const FactRow<Fact>& row) {
             return (row.fact->*has)() ? Cell(int64_t{(row.fact->*get)()}) : Cell();
           }};
@@ -36,7 +36,7 @@ FactColumn<Fact> text(const char* name, const char* meaning, const std::string& 
           [=](const FactRow<Fact>& row) { return text_or_unknown((row.fact->*get)()); }};
 }
 
-Cell since_zero(const Origin& origin, bool known, int64_t time) {
+Cell time_cell(const Origin& origin, bool known, int64_t time) {
   return known && origin.extent.known() && !__builtin_sub_overflow(time, origin.zero(), &time) ? Cell(time)
                                                                                                : Cell();
 }
@@ -88,8 +88,8 @@ Table origins_table(const std::vector<Origin>& origins) {
         [run_of](const Row& row) { return Cell(run_of[row.number]); }},
        {heading("file", "As it was named", Unit::text),
         [](const Row& row) { return Cell(row.origin->file); }},
-       number("rank", "Within the job", &Run::has_rank, &Run::rank),
-       number("world_size", "Ranks in the job", &Run::has_world_size, &Run::world_size),
+       number_fact("rank", "Within the job", &Run::has_rank, &Run::rank),
+       number_fact("world_size", "Ranks in the job", &Run::has_world_size, &Run::world_size),
        text("host", "Where it ran", &Run::host),
        {heading("command", "Its command line", Unit::text),
         [](const Row& row) { return text_or_unknown(command_text(*row.fact)); }},
@@ -100,8 +100,8 @@ Table origins_table(const std::vector<Origin>& origins) {
         [](const Row& row) { return Cell(row.origin->complete()); }},
        {heading("zero_ns", "The clock_ns at which start_ns is 0", Unit::nanoseconds),
         [](const Row& row) { return row.origin->extent.known() ? Cell(row.origin->zero()) : Cell(); }},
-       number("epoch_ns", "The Unix time at which clock_ns is 0", &Run::has_time_zero_ns,
-              &Run::time_zero_ns)});
+       number_fact("epoch_ns", "The Unix time at which clock_ns is 0", &Run::has_time_zero_ns,
+                   &Run::time_zero_ns)});
 }
 
 Table devices_table(const std::vector<Origin>& origins) {
@@ -109,20 +109,20 @@ Table devices_table(const std::vector<Origin>& origins) {
       "devices", "GPUs", origins, &hind::Facts::device,
       {{heading("pid", "NULL if the ordinal holds for every process"),
         [](const FactRow<Device>& row) { return count_cell(row.fact->pid()); }},
-       number("device", "Its ordinal", &Device::has_ordinal, &Device::ordinal),
+       number_fact("device", "Its ordinal", &Device::has_ordinal, &Device::ordinal),
        text("name", "Its model", &Device::name),
        text("uuid", "The same in every process", &Device::uuid),
        text("pci_bus", "Its address", &Device::pci_bus),
-       number("compute_major", "Compute capability", &Device::has_compute_major, &Device::compute_major),
-       number("compute_minor", "Compute capability", &Device::has_compute_minor, &Device::compute_minor),
-       number("sm_count", "Multiprocessors", &Device::has_sm_count, &Device::sm_count),
-       number("memory_bytes", "Its memory", &Device::has_memory_bytes, &Device::memory_bytes),
-       number("memory_bytes_per_s", "Peak bandwidth", &Device::has_memory_bytes_per_s,
-              &Device::memory_bytes_per_s),
-       number("l2_bytes", "Its L2 cache", &Device::has_l2_bytes, &Device::l2_bytes),
-       number("clock_hz", "The SMs' clock", &Device::has_clock_hz, &Device::clock_hz),
-       number("copy_engines", "Copies that can run at once", &Device::has_copy_engines,
-              &Device::copy_engines)});
+       number_fact("compute_major", "Compute capability", &Device::has_compute_major, &Device::compute_major),
+       number_fact("compute_minor", "Compute capability", &Device::has_compute_minor, &Device::compute_minor),
+       number_fact("sm_count", "Multiprocessors", &Device::has_sm_count, &Device::sm_count),
+       number_fact("memory_bytes", "Its memory", &Device::has_memory_bytes, &Device::memory_bytes),
+       number_fact("memory_bytes_per_s", "Peak bandwidth", &Device::has_memory_bytes_per_s,
+                   &Device::memory_bytes_per_s),
+       number_fact("l2_bytes", "Its L2 cache", &Device::has_l2_bytes, &Device::l2_bytes),
+       number_fact("clock_hz", "The SMs' clock", &Device::has_clock_hz, &Device::clock_hz),
+       number_fact("copy_engines", "Copies that can run at once", &Device::has_copy_engines,
+                   &Device::copy_engines)});
 }
 
 Table gaps_table(const std::vector<Origin>& origins) {
@@ -133,14 +133,14 @@ Table gaps_table(const std::vector<Origin>& origins) {
       {{heading("cause", "'dropped', 'damaged' or 'cut_short'", Unit::text),
         [](const Row& row) { return lower_case(Gap::Cause_Name(row.fact->cause())); }},
        text("text", "What was lost and why", &Gap::text),
-       number("events", "How many", &Gap::has_events, &Gap::events),
+       number_fact("events", "How many", &Gap::has_events, &Gap::events),
        {heading("start_ns", "As for events", Unit::nanoseconds),
         [](const Row& row) {
-          return since_zero(*row.origin, row.fact->has_start_ns(), row.fact->start_ns());
+          return time_cell(*row.origin, row.fact->has_start_ns(), row.fact->start_ns());
         }},
        {heading("end_ns", "As for events", Unit::nanoseconds),
-        [](const Row& row) { return since_zero(*row.origin, row.fact->has_end_ns(), row.fact->end_ns()); }},
-       number("pid", "The process", &Gap::has_pid, &Gap::pid)});
+        [](const Row& row) { return time_cell(*row.origin, row.fact->has_end_ns(), row.fact->end_ns()); }},
+       number_fact("pid", "The process", &Gap::has_pid, &Gap::pid)});
 }
 
 }  // namespace
@@ -156,16 +156,16 @@ std::vector<Table> fact_tables(const std::vector<Origin>& origins) {
                             [](const FactRow<Setting>& row) { return Cell(row.fact->value()); }}}),
       list_table<Process>(
           "processes", "Processes", origins, &Facts::process,
-          {number("pid", "Its id", &Process::has_pid, &Process::pid),
-           number("parent_pid", "Its parent's", &Process::has_parent_pid, &Process::parent_pid),
+          {number_fact("pid", "Its id", &Process::has_pid, &Process::pid),
+           number_fact("parent_pid", "Its parent's", &Process::has_parent_pid, &Process::parent_pid),
            text("name", "Its program", &Process::name),
-           number("rank", "Within the job", &Process::has_rank, &Process::rank),
+           number_fact("rank", "Within the job", &Process::has_rank, &Process::rank),
            {heading("ending", "As for origins", Unit::text),
             [](const FactRow<Process>& row) { return text_or_unknown(ending_text(row.fact->ending())); }}}),
-      list_table<Thread>(
-          "threads", "Threads that have a name", origins, &Facts::thread,
-          {number("pid", "Its process", &Thread::has_pid, &Thread::pid),
-           number("tid", "Its id", &Thread::has_tid, &Thread::tid), text("name", "Its name", &Thread::name)}),
+      list_table<Thread>("threads", "Threads that have a name", origins, &Facts::thread,
+                         {number_fact("pid", "Its process", &Thread::has_pid, &Thread::pid),
+                          number_fact("tid", "Its id", &Thread::has_tid, &Thread::tid),
+                          text("name", "Its name", &Thread::name)}),
       gaps_table(origins),
       list_table<Note>(
           "notes", "Remarks by the recorder or an importer", origins, &Facts::note,

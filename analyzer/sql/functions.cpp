@@ -17,7 +17,7 @@ namespace {
 using Matcher = std::function<bool(const std::string&)>;
 
 template <void (*kFunction)(sqlite3_context*, int, sqlite3_value**)>
-void guarded(sqlite3_context* context, int count, sqlite3_value** arguments) {
+void guarded_function(sqlite3_context* context, int count, sqlite3_value** arguments) {
   try {
     kFunction(context, count, arguments);
   } catch (const std::bad_alloc&) {
@@ -85,12 +85,12 @@ void regexp(sqlite3_context* context, int, sqlite3_value** arguments) {
 
 void add_functions(sqlite3* database) {
   constexpr int kFlags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
-  sqlite3_create_function(database, "median", 1, kFlags, nullptr, nullptr, guarded<add_to_sample>,
+  sqlite3_create_function(database, "median", 1, kFlags, nullptr, nullptr, guarded_function<add_to_sample>,
                           give_percentile);
-  sqlite3_create_function(database, "percentile", 2, kFlags, nullptr, nullptr, guarded<add_to_sample>,
-                          give_percentile);
-  sqlite3_create_function(database, "stem", 1, kFlags, nullptr, guarded<stem>, nullptr, nullptr);
-  sqlite3_create_function(database, "regexp", 2, kFlags, nullptr, guarded<regexp>, nullptr, nullptr);
+  sqlite3_create_function(database, "percentile", 2, kFlags, nullptr, nullptr,
+                          guarded_function<add_to_sample>, give_percentile);
+  sqlite3_create_function(database, "stem", 1, kFlags, nullptr, guarded_function<stem>, nullptr, nullptr);
+  sqlite3_create_function(database, "regexp", 2, kFlags, nullptr, guarded_function<regexp>, nullptr, nullptr);
 }
 
 Matcher regular_expression(const std::string& pattern) {

@@ -16,7 +16,7 @@
 namespace hindsight {
 namespace {
 
-struct Options {
+struct ConvertOptions {
   std::vector<std::string> inputs;
   std::string output;
   std::string format;
@@ -43,7 +43,7 @@ std::vector<std::string> formats_that(bool Exporter::*can = nullptr) {
   return names;
 }
 
-Format format_for(const Options& options) {
+Format format_for(const ConvertOptions& options) {
   std::string name = lowered(options.output);
   Compression compression = Compression::none;
   for (const Compression it : {Compression::gzip, Compression::zstd}) {
@@ -75,7 +75,7 @@ Format format_for(const Options& options) {
                           fmt::join(formats_that(), ", .")));
 }
 
-void check_options(const Options& options, const Format& format) {
+void check_options(const ConvertOptions& options, const Format& format) {
   const auto only_for = [&](bool asked, bool Exporter::*can, std::string_view what) {
     if (!asked || format.exporter.*can) return;
     throw Error(options.output, fmt::format("{} is not for .{}. Leave it out, or write .{}.", what,
@@ -92,7 +92,7 @@ void check_options(const Options& options, const Format& format) {
   check(options.filter);
 }
 
-int run(Options options) {
+int run_convert(ConvertOptions options) {
   options.redact |= options.redact_names;
   while (options.partition && options.output.size() > 1 && options.output.ends_with('/'))
     options.output.pop_back();
@@ -131,7 +131,7 @@ int run(Options options) {
 }  // namespace
 
 Action declare_convert(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ConvertOptions>();
   command.texts("INPUT", options->inputs, "Captures, traces, logs or folders of them");
   command.required_text("-o,--output", options->output, "FILE",
                         "The file to write, or - for standard output. Add .gz or .zst to compress it");
@@ -157,7 +157,7 @@ Action declare_convert(Command& command) {
   for (const Exporter& exporter : exporters())
     examples += fmt::format("\n  .{:<9}{}", exporter.extension, exporter.description);
   command.examples(examples);
-  return [options] { return run(*options); };
+  return [options] { return run_convert(*options); };
 }
 
 }  // namespace hindsight

@@ -16,7 +16,7 @@ namespace {
 constexpr int kExitRegressed = 1;
 constexpr int kExitUndecided = 3;
 
-struct Options : DiffOptions {
+struct GateOptions : DiffOptions {
   std::string before;
   std::string after;
   std::string max_slowdown;
@@ -32,14 +32,14 @@ std::vector<diff::Budget> read_budgets(const std::string& path) {
 }
 
 // A page travels on its own, so it names the sides.
-void show(Document document, const Options& options) {
+void show(Document document, const GateOptions& options) {
   if (options.output.format != "html") return print(std::move(document), options.output);
   const std::string sides = options.before + " → " + options.after;
   std::fputs(html::document_page(std::move(document), options.output.top, sides).c_str(), stdout);
   finish_output();
 }
 
-int run(const Options& options) {
+int run_diff(const GateOptions& options) {
   diff::Options wanted = options.parsed();
   if (!options.budgets.empty()) wanted.budgets = read_budgets(options.budgets);
   if (!options.max_slowdown.empty())
@@ -67,7 +67,7 @@ int run(const Options& options) {
 }  // namespace
 
 Action declare_diff(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<GateOptions>();
   command.text("BEFORE", options->before, "",
                "A capture, a trace, a summary, a bundle, a log or a folder of them");
   command.text("AFTER", options->after, "", "The same, after the change");
@@ -82,7 +82,7 @@ Action declare_diff(Command& command) {
       "  hindsight diff --budgets budgets.txt --format junit base.summary.json runs/\n"
       "  hindsight diff --max-slowdown 2% --format html driver-570/ driver-580/ > sign-off.html\n"
       "  hindsight diff --format markdown before.json.gz after.json.gz");
-  return [options] { return run(*options); };
+  return [options] { return run_diff(*options); };
 }
 
 }  // namespace hindsight

@@ -18,7 +18,7 @@ namespace {
 
 using logs::Line;
 
-struct Options {
+struct LogsOptions {
   std::vector<std::string> inputs;
   std::string grep;
   std::string severity;
@@ -59,7 +59,7 @@ void print_line(std::string_view time, const std::string& place, std::string_vie
 
 class Printer {
  public:
-  explicit Printer(const Options& options)
+  explicit Printer(const LogsOptions& options)
       : options_(options),
         window_{parse_date("--since", options.since, INT64_MIN),
                 parse_date("--until", options.until, INT64_MAX)},
@@ -150,7 +150,7 @@ class Printer {
     }
   }
 
-  const Options& options_;
+  const LogsOptions& options_;
   Interval window_;
   Interval offsets_;
   Inputs inputs_;
@@ -160,7 +160,7 @@ class Printer {
 }  // namespace
 
 Action declare_logs(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<LogsOptions>();
   command.texts("INPUT", options->inputs, "Logs, bundles, captures, or folders or archives of them");
   command.text("--grep", options->grep, "PATTERN", "Only lines that contain this text or regular expression");
   command.choice("--severity", options->severity, kSeverities, "Only lines this serious or worse");

@@ -9,14 +9,14 @@ namespace {
 
 constexpr size_t kRowsOnScreen = 50;
 
-struct Options {
+struct SqlOptions {
   std::string query;
   std::vector<std::string> inputs;
   bool schema = false;
   OutputOptions output;
 };
 
-int run(const Options& options) {
+int run_sql(const SqlOptions& options) {
   if (options.schema) {
     print(sql::schema_document(), options.output);
     return 0;
@@ -41,7 +41,7 @@ int run(const Options& options) {
 }  // namespace
 
 Action declare_sql(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<SqlOptions>();
   command.text("QUERY", options->query, "", "One SELECT statement in SQLite's dialect");
   command.texts("INPUT", options->inputs, "Captures, traces or folders of them");
   command.lone_flag("--schema", options->schema, "Describe the tables and their columns instead");
@@ -50,7 +50,7 @@ Action declare_sql(Command& command) {
       "  hindsight sql --schema\n"
       "  hindsight sql \"SELECT name, count(*), median(duration_ns) FROM kernels GROUP BY name\" run.hind\n"
       "  hindsight sql \"SELECT * FROM copies WHERE source_memory = 'pageable'\" --format csv ranks/");
-  return [options] { return run(*options); };
+  return [options] { return run_sql(*options); };
 }
 
 }  // namespace hindsight

@@ -11,7 +11,7 @@
 namespace hindsight {
 namespace {
 
-struct Options {
+struct TableOptions {
   std::string tables;
   std::vector<std::string> inputs;
   std::string by = "name";
@@ -26,7 +26,7 @@ std::vector<const StatsTable*> chosen_tables(const std::string& list) {
   return tables;
 }
 
-int run(const Options& options) {
+int run_stats(const TableOptions& options) {
   const std::vector<const StatsTable*> tables = chosen_tables(options.tables);
   const Grouping grouping{.by_shape = options.by == "shape", .by_stem = options.by == "stem"};
   check(options.filter);
@@ -54,7 +54,7 @@ int run(const Options& options) {
 }  // namespace
 
 Action declare_stats(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TableOptions>();
   std::vector<std::string_view> keys;
   for (const StatsTable& table : stats_tables()) keys.push_back(table.key);
   command.text("TABLES", options->tables, "", fmt::format("Separated by commas: {}", fmt::join(keys, ", ")));
@@ -68,7 +68,7 @@ Action declare_stats(Command& command) {
       "  hindsight stats kernels --by shape --name gemm trace.json.gz\n"
       "  hindsight stats api,copies --time-range 2s:2.5s report.sqlite\n"
       "  hindsight stats ranges --by stem --format csv ranks/ > ranges.csv");
-  return [options] { return run(*options); };
+  return [options] { return run_stats(*options); };
 }
 
 }  // namespace hindsight

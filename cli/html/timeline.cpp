@@ -18,7 +18,7 @@ namespace {
 
 using namespace overview;
 
-constexpr size_t kNameWidth = 90;
+constexpr size_t kLegendWidth = 90;
 constexpr size_t kLongestLabel = 200;
 constexpr size_t kLongestMark = 300;
 constexpr size_t kMostOpenGpus = 2;
@@ -188,8 +188,8 @@ class TimelineWriter {
     std::vector<std::string> whole;
     for (Id id = 0; id < overview_.names.size(); ++id) whole.push_back(printable(overview_.names[id]));
     std::string items;
-    for (const std::string& name : shorten_names(whole, Unit::symbol, kNameWidth))
-      items += "<li>" + text(name, 2 * kNameWidth);
+    for (const std::string& name : shorten_names(whole, Unit::symbol, kLegendWidth))
+      items += "<li>" + text(name, 2 * kLegendWidth);
     return items;
   }
 

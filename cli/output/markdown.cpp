@@ -11,7 +11,7 @@ namespace hindsight {
 namespace {
 
 // Keeps names from becoming markup, links or HTML.
-std::string escaped(std::string_view text) {
+std::string markdown_escaped(std::string_view text) {
   std::string result;
   for (const char c : text) {
     if (c == '<') {
@@ -25,14 +25,15 @@ std::string escaped(std::string_view text) {
 }
 
 std::string markdown(const Record& record, size_t) {
-  std::string text = "### " + escaped(record.title) + "\n\n";
+  std::string text = "### " + markdown_escaped(record.title) + "\n\n";
   for (const auto& [heading, cell] : record.entries) {
     if (!heading.label.empty()) {
-      text += fmt::format("- **{}:** {}\n", escaped(printable(heading.label)),
-                          escaped(cell_text(cell, heading.unit)));
+      text += fmt::format("- **{}:** {}\n", markdown_escaped(printable(heading.label)),
+                          markdown_escaped(cell_text(cell, heading.unit)));
       continue;
     }
-    for (const std::string& line : cell_lines(cell, heading.unit)) text += "- " + escaped(line) + "\n";
+    for (const std::string& line : cell_lines(cell, heading.unit))
+      text += "- " + markdown_escaped(line) + "\n";
   }
   return text;
 }
@@ -41,11 +42,11 @@ std::string prose(const Table& table) {
   std::string text;
   for (size_t row = 0; row < std::min(table.rows, table.notable_rows); ++row) {
     std::string tag = cell_text(table.at(row, 0), Unit::text);
-    std::string lead = "- **" + escaped(tag.erase(0, tag.find_first_not_of(' '))) + ":** ";
+    std::string lead = "- **" + markdown_escaped(tag.erase(0, tag.find_first_not_of(' '))) + ":** ";
     for (size_t column = 1; column < table.headings.size(); ++column) {
       if (table.headings[column].importance == Importance::data_only) continue;
       for (const std::string& line : cell_lines(table.at(row, column), Unit::text)) {
-        if (!line.empty()) text += std::exchange(lead, "  - ") + escaped(line) + "\n";
+        if (!line.empty()) text += std::exchange(lead, "  - ") + markdown_escaped(line) + "\n";
       }
     }
   }
@@ -54,7 +55,7 @@ std::string prose(const Table& table) {
 }
 
 std::string markdown(const Table& table, size_t width) {
-  std::string text = table.title.empty() ? "" : "### " + escaped(table.title) + "\n\n";
+  std::string text = table.title.empty() ? "" : "### " + markdown_escaped(table.title) + "\n\n";
   if (table.prose) return text + prose(table);
   Grid grid = lay_out(table, width);
   if (std::ranges::any_of(grid.remarks, [](const std::string& remark) { return !remark.empty(); })) {
@@ -69,7 +70,7 @@ std::string markdown(const Table& table, size_t width) {
     add_row([](const Grid::Column& column) { return std::string(column.numeric() ? "--:" : ":--"); });
   }
   for (size_t row = 0; row < grid.rows; ++row)
-    add_row([&](const Grid::Column& column) { return escaped(column.cells[row]); });
+    add_row([&](const Grid::Column& column) { return markdown_escaped(column.cells[row]); });
   if (!grid.footer.empty()) text += (grid.rows > 0 ? "\n" : "") + grid.footer + "\n";
   return text;
 }

@@ -1,4 +1,4 @@
-set(sources
+target_sources(hindsight-collect PRIVATE
   bundle.cpp
   bundle_commands.cpp
   courier.cpp
@@ -7,5 +7,3 @@ set(sources
   probes.cpp
   readers.cpp
   unpack.cpp)
-target_sources(hindsight-collect PRIVATE ${sources})
-set_source_files_properties(${sources} TARGET_DIRECTORY hindsight-collect PROPERTIES COMPILE_OPTIONS -O1)

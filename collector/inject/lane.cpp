@@ -42,7 +42,7 @@ bool Lane::prepare(int64_t tid, RecordType type, size_t record_bytes) {
     used_ = 0;
   }
   tid_ = tid;
-  append(thread, spool::ThreadBody{tid}, {});
+  append(thread, spool::ThreadBody{tid}, {"", "", ""});
   return true;
 }
 

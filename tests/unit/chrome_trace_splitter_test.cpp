@@ -108,7 +108,7 @@ TEST(ChromeTraceSplitter, EveryPrefixGivesItsWholeEventsAtAnyPieceSize) {
     text += bare ? "]" : "]," + make.member("b", values[1]) + '}';
 
     for (size_t size = 4; size <= text.size(); ++size) {
-      SCOPED_TRACE(testing::Message() << "seed " << seed << ", size " << size);
+      SCOPED_TRACE(::testing::Message() << "seed " << seed << ", size " << size);
       const Parts parts = split(text.substr(0, size), {.piece_bytes = 1 + make.below(300)});
       const auto whole = std::ranges::upper_bound(ends, size) - ends.begin();
       ASSERT_EQ(parts.events, Texts(events.begin(), events.begin() + whole));

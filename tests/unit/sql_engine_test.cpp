@@ -6,7 +6,7 @@ namespace hindsight::sql {
 namespace {
 
 // Gives one batch of three simulated kernels, and remembers what each reading asked for.
-class SqlEngine : public testing::Test {
+class SqlEngine : public ::testing::Test {
  protected:
   std::vector<Origin> read(OriginSink& origins, std::vector<Sink*> sinks) {
     Batch batch;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kMonitor = 1;
 
-void feed(TelemetrySink& sink, const char* name, int64_t device, int64_t time, double value) {
+void feed_sample(TelemetrySink& sink, const char* name, int64_t device, int64_t time, double value) {
   Batch batch;
   batch[hind::SAMPLE].append({.start = time,
                               .track = batch.definitions.tracks.intern({.pid = kMonitor, .device = device}),
@@ -27,7 +27,8 @@ TEST(Telemetry, MeanWeighsReadingsByHowLongTheyHeld) {
     std::vector<double> in_window;
     double value = 0;
     for (int64_t time = 0; time <= 100; ++time) {
-      if (time % 100 == 0 || random() % 20 == 0) feed(sink, "limit", kMissing, time, value = random() % 9);
+      if (time % 100 == 0 || random() % 20 == 0)
+        feed_sample(sink, "limit", kMissing, time, value = random() % 9);
       if (time >= window.begin && time < window.end) in_window.push_back(value);
     }
     const Series series = sink.finish(std::vector<Origin>(1)).at(0);
@@ -47,8 +48,8 @@ TEST(Telemetry, GpusTakeTheirCudaOrdinalByUuid) {
     device.set_uuid(uuid);
   }
   TelemetrySink sink;
-  feed(sink, "power", 0, 0, 70);
-  feed(sink, "power", 3, 0, 400);
+  feed_sample(sink, "power", 0, 0, 70);
+  feed_sample(sink, "power", 3, 0, 400);
   const std::vector<Series> series = sink.finish(origins);
   EXPECT_EQ(std::tuple(series[0].uuid, series[0].device, series[0].mean()), std::tuple("b", 0, 400));
   EXPECT_FALSE(series[1].used_by_run);

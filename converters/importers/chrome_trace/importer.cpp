@@ -17,7 +17,7 @@ constexpr size_t kLag = 32;
 
 constexpr size_t kPairsInTask = 8192;
 
-std::unique_ptr<ByteStream> text_of(const File& file) { return as_utf8(ByteStream::open(file)); }
+std::unique_ptr<ByteStream> text_stream_of(const File& file) { return as_utf8(ByteStream::open(file)); }
 
 bool has_chrome_event(const Piece& piece) {
   EventParser parser;
@@ -86,7 +86,10 @@ class Job {
 class TraceSource final : public Source {
  public:
   TraceSource(const File& file, const Needs& needs)
-      : needs_(needs), survey_(survey_of(*text_of(file))), stream_(text_of(file)), splitter_(*stream_) {
+      : needs_(needs),
+        survey_(survey_of(*text_stream_of(file))),
+        stream_(text_stream_of(file)),
+        splitter_(*stream_) {
     if (const std::string recorder(survey_.dialect->recorder()); !recorder.empty())
       facts_.mutable_run()->set_recorder(recorder);
   }
@@ -194,7 +197,7 @@ bool recognise(std::string_view head) { return begins_like_json(to_utf8(head)); 
 
 // Metadata can be long, so the head cannot tell whether JSON is a trace.
 bool confirm(const File& file) {
-  const std::unique_ptr<ByteStream> stream = text_of(file);
+  const std::unique_ptr<ByteStream> stream = text_stream_of(file);
   Splitter splitter(*stream, kLookAhead);
   const Outline& outline = splitter.outline();
   bool has_kineto_key = false;
@@ -206,7 +209,7 @@ bool confirm(const File& file) {
   return has_kineto_key && outline.cut_short && !outline.damaged_metadata;
 }
 
-bool confirm_pytorch(const File& file) { return confirm(file) && is_kineto(*text_of(file)); }
+bool confirm_pytorch(const File& file) { return confirm(file) && is_kineto(*text_stream_of(file)); }
 
 std::unique_ptr<Source> open(const File& file, const std::string&, const Needs& needs) {
   return std::make_unique<TraceSource>(file, needs);

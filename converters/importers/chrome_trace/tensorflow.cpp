@@ -12,12 +12,12 @@
 namespace hindsight::chrome_trace {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
 int64_t number_after(std::string_view text, std::string_view prefix) {
   const size_t at = text.find(prefix);
   int64_t number = kMissing;
-  if (at != kNowhere) std::from_chars(text.begin() + at + prefix.size(), text.end(), number);
+  if (at != kNotFound) std::from_chars(text.begin() + at + prefix.size(), text.end(), number);
   return number;
 }
 
@@ -31,7 +31,7 @@ std::string_view detail(std::string_view details, std::string_view key) {
   return {};
 }
 
-void read_dimensions(std::string_view list, std::initializer_list<int64_t*> dimensions) {
+void read_comma_list(std::string_view list, std::initializer_list<int64_t*> dimensions) {
   for (int64_t* dimension : dimensions) {
     const std::string_view item = list.substr(0, list.find(','));
     *dimension = integer(item);
@@ -41,8 +41,8 @@ void read_dimensions(std::string_view list, std::initializer_list<int64_t*> dime
 
 Launch launch_of(std::string_view details) {
   Launch launch;
-  read_dimensions(detail(details, "grid:"), {&launch.grid_x, &launch.grid_y, &launch.grid_z});
-  read_dimensions(detail(details, "block:"), {&launch.block_x, &launch.block_y, &launch.block_z});
+  read_comma_list(detail(details, "grid:"), {&launch.grid_x, &launch.grid_y, &launch.grid_z});
+  read_comma_list(detail(details, "block:"), {&launch.block_x, &launch.block_y, &launch.block_z});
   launch.registers = integer(detail(details, "regs:"));
   const int64_t fixed = integer(detail(details, "static_shared:"));
   const int64_t dynamic = launch.dynamic_shared_bytes = integer(detail(details, "dynamic_shared:"));
@@ -106,14 +106,14 @@ class Xprof final : public Dialect {
     // In a file of several hosts, a process's name starts with that of its host.
     std::map<std::string_view, int64_t> hosts;
     for (const auto& [place, name] : names) {
-      if (const size_t at = name.find("/host:CPU"); at != kNowhere && place.second == kMissing)
+      if (const size_t at = name.find("/host:CPU"); at != kNotFound && place.second == kMissing)
         hosts.emplace(std::string_view(name).substr(0, at), place.first);
     }
     for (const auto& [place, name] : names) {
       const auto [pid, tid] = place;
       if (const auto device = devices_.find(pid); device != devices_.end()) {
         lines_[place] = line_named(name, tid, device->second.is_gpu);
-      } else if (const size_t at = name.find("/device:"); at != kNowhere && tid == kMissing) {
+      } else if (const size_t at = name.find("/device:"); at != kNotFound && tid == kMissing) {
         const bool is_gpu = contains(name, "/device:GPU:");
         const int64_t ordinal = number_after(name, is_gpu ? "/device:GPU:" : "/device:TPU:");
         const auto host = hosts.find(std::string_view(name).substr(0, at));

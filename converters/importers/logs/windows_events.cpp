@@ -84,7 +84,7 @@ bool starts_text_event(std::string_view line) {
 }
 
 // "Name: value" lines. The message may go on over unindented or deeply indented lines.
-bool read_text(std::string_view record, WindowsEvent& event) {
+bool read_rendered(std::string_view record, WindowsEvent& event) {
   struct Field {
     std::string_view name;
     std::string WindowsEvent::*value;
@@ -132,7 +132,7 @@ std::string flatten_text(std::string_view text) {
     // Event Viewer's copy ends with the same event as XML.
     while (!rest.empty() && !starts_text_event(rest) && !rest.starts_with("Event Xml:")) take_line(rest);
     const std::string_view record = text.substr(0, text.size() - rest.size());
-    if (WindowsEvent event; starts_text_event(record) && read_text(record, event)) {
+    if (WindowsEvent event; starts_text_event(record) && read_rendered(record, event)) {
       event.write_over(record, out);
     } else {
       out.append(record);

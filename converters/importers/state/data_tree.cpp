@@ -10,7 +10,7 @@
 namespace hindsight::state {
 namespace {
 
-const Value kNone;
+const Value kNoValue;
 
 class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
  public:
@@ -63,10 +63,10 @@ const Value& Value::operator[](std::string_view key) const {
   for (size_t at = 0; type == Type::map && at + 1 < items.size() && at < 2 * kMostFields; at += 2) {
     if (items[at]->text == key) return *items[at + 1];
   }
-  return kNone;
+  return kNoValue;
 }
 
-const Value& Value::at(size_t index) const { return index < items.size() ? *items[index] : kNone; }
+const Value& Value::at(size_t index) const { return index < items.size() ? *items[index] : kNoValue; }
 
 std::string Value::name() const {
   constexpr size_t kLongestName = 200;
