@@ -15,12 +15,10 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-Command = Sequence[str | Path]
+from measuring import ROOT, Command, add_places, measure, require
 
 # For each summary: its name column, and the rest of a query over an Nsight Systems export.
 SUMMARIES = {
@@ -53,10 +51,7 @@ class Timing:
             self.times.append(time.perf_counter() - start)
 
     def measure_memory(self) -> None:
-        # A child of this process would inherit its peak, so GNU time starts the command.
-        report = subprocess.run(["time", "-f", "%M", *self.command], stdout=subprocess.DEVNULL,
-                                stderr=subprocess.PIPE, check=True, text=True).stderr
-        self.peak_mb = int(report.split()[-1]) * 1024 / 1e6
+        self.peak_mb = measure(self.command).peak_mb
 
     @property
     def seconds(self) -> float:
@@ -212,12 +207,11 @@ class Benchmark:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared",
-                        help="the folder with corpus/ and tools/")
+    add_places(parser)
     parser.add_argument("--work", type=Path, default=ROOT / "build/bench-data")
-    parser.add_argument("--hindsight", type=Path, default=ROOT / "build/bin/hindsight")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of events")
     options = parser.parse_args()
+    require("time", "sqlite3", options.hindsight, options.shared / "tools/grow-trace")
     benchmark = Benchmark(options.shared, options.work, options.hindsight, options.scale)
     benchmark.prepare()
     benchmark.run()

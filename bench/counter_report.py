@@ -1,15 +1,13 @@
 #!/usr/bin/env python3
 """Times the import of simulated Nsight Compute reports of growing size: bench/counter_report.py FOLDER"""
 
-import os
 import random
-import subprocess
 import sys
-import time
 from importlib import import_module
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from measuring import HINDSIGHT, ROOT, measure
+
 sys.path.append(str(ROOT / "tests/commands"))
 reports = import_module("ncu_reports")
 
@@ -36,12 +34,8 @@ def main() -> None:
     for kernels in (10_000, 100_000):
         write_report(path, kernels)
         for table in ("kernels", "counters"):
-            began = time.perf_counter()
-            child = subprocess.Popen([ROOT / "build/bin/hindsight", "stats", table, path], stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            print(f"{kernels} kernels, {path.stat().st_size / 1e6:.0f} MB, stats {table}: status {status}, "
-                  f"{time.perf_counter() - began:.2f} s, {usage.ru_utime + usage.ru_stime:.2f} s of CPU, "
-                  f"{usage.ru_maxrss // 1000} MB")
+            print(f"{kernels} kernels, {path.stat().st_size / 1e6:.0f} MB, stats {table}: "
+                  f"{measure([HINDSIGHT, 'stats', table, path])}")
     path.unlink()
 
 

@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
 """Times the import of a simulated trace and telemetry logs in CSV: bench/csv_inputs.py BUILD FOLDER [ROWS]"""
 
-import os
 import random
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+
+from measuring import measure
 
 CHANCE = random.Random(1)
 NAMES = [f"void simulated::kernel_{at}<float, (int)128>(const float *, float *, int)" for at in range(200)]
@@ -38,13 +38,6 @@ INPUTS: dict[str, tuple[str, str, int, Callable[[int], str]]] = {
 }
 
 
-def measure(*command: str | Path) -> tuple[float, float]:
-    """CPU seconds and peak megabytes."""
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
-
-
 def main() -> None:
     hindsight, folder = Path(sys.argv[1], "bin/hindsight"), Path(sys.argv[2])
     rows = int(sys.argv[3]) if len(sys.argv) > 3 else 1_000_000
@@ -55,9 +48,9 @@ def main() -> None:
             with open(path, "w") as file:
                 file.write(header + "\n")
                 file.writelines(row(at) + "\n" for at in range(rows))
-        seconds, megabytes = min(measure(hindsight, "stats", table, path) for _ in range(3))
-        print(f"| {name} | {path.stat().st_size / 1e6:.0f} MB | {seconds:.2f} s | "
-              f"{rows * width / seconds / 1e6:.0f} million | {megabytes:.0f} MB |")
+        best = min(measure([hindsight, "stats", table, path]) for _ in range(3))
+        print(f"| {name} | {path.stat().st_size / 1e6:.0f} MB | {best.cpu_s:.2f} s | "
+              f"{rows * width / best.cpu_s / 1e6:.0f} million | {best.peak_mb:.0f} MB |")
 
 
 if __name__ == "__main__":

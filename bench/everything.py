@@ -11,17 +11,14 @@ import os
 import re
 import subprocess
 import sys
-import time
-from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 from grown_inputs import INPUTS, Growing, events_in
+from measuring import ROOT, Command, add_places, measure, require
 
-ROOT = Path(__file__).resolve().parents[1]
 EVENT_SECONDS = 16e-9  # Decoding two varint columns and grouping by one of them.
 WORST_GROWTH = 15      # For ten times the events.
-Command = Sequence[str | Path]
 
 
 @dataclass
@@ -39,19 +36,6 @@ class Run:
         return self.cpu_s / self.limit_s
 
 
-def measure(command: Command, output: Path) -> tuple[int, float, float, float]:
-    """The exit status, CPU seconds, wall seconds and peak megabytes."""
-    usage_file = output.with_suffix(".usage")
-    start = time.perf_counter()
-    with open(output, "wb") as sink:
-        # A child of this process would inherit its peak, so GNU time starts the command.
-        child = subprocess.Popen(["time", "-o", usage_file, "-f", "%M", *command], stdout=sink,
-                                 stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-    return (os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, time.perf_counter() - start,
-            int(usage_file.read_text().split()[-1]) / 1000)
-
-
 class Benchmark:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options, self.hindsight, self.work = options, options.hindsight, Path(options.work)
@@ -63,7 +47,7 @@ class Benchmark:
                                                                          text=True), re.M)
 
     def cpu_s(self, command: Command) -> float:
-        return measure(command, self.printed)[1]
+        return measure(command, self.printed).cpu_s
 
     def commands(self, path: Path) -> dict[str, Command]:
         output: Command = ["--force", "-o", self.written]
@@ -92,14 +76,12 @@ class Benchmark:
             if not re.search(self.options.commands, label):
                 continue
             self.written.write_bytes(b"")
-            status, cpu_s, wall_s, peak_mb = measure([self.hindsight, *command], self.printed)
-            if status == 2:  # Such as `kernel` on a log.
+            cost = measure([self.hindsight, *command], self.printed, statuses=(0, 2))
+            if cost.status == 2:  # Such as `kernel` on a log.
                 continue
-            if status != 0:
-                sys.exit(f"{label} on {path} ended with status {status}")
             writing_s = (self.printed.stat().st_size + self.written.stat().st_size) * self.byte_s
             limit_s = self.start_s + command.count(path) * reading_s + writing_s
-            runs.append(Run(name, label, events, cpu_s, wall_s, peak_mb, limit_s))
+            runs.append(Run(name, label, events, cost.cpu_s, cost.wall_s, cost.peak_mb, limit_s))
         return runs
 
 
@@ -112,15 +94,14 @@ def show(title: str, runs: list[Run]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared",
-                        help="the folder with corpus/ and tools/")
+    add_places(parser)
     parser.add_argument("--work", type=Path, default=ROOT / "build/bench-data/everything")
-    parser.add_argument("--hindsight", type=Path, default=ROOT / "build/bin/hindsight")
     parser.add_argument("--usual", type=int, default=200_000, help="events; the others are a tenth and ten times")
     parser.add_argument("--inputs", default="", help="a regular expression that picks inputs")
     parser.add_argument("--commands", default="", help="the same for commands")
     parser.add_argument("--top", type=int, default=15)
     options = parser.parse_args()
+    require("time", options.hindsight, options.shared / "tools/grow-trace")
 
     benchmark = Benchmark(options)
     small, usual, large = ([run for name in INPUTS if re.search(options.inputs, name)

@@ -12,6 +12,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from measuring import ROOT, measure, require
+
 RANKS = 256
 KERNELS_A_RANK = 4000
 LOG_LINES = 10_000_000
@@ -46,23 +48,14 @@ def write_lines(path: Path, build: Path) -> None:
     rough.unlink()
 
 
-def measure(command: list[str | Path]) -> tuple[int, float, float]:
-    """Bytes of output, CPU seconds and peak megabytes."""
-    process = subprocess.Popen(command, stdout=subprocess.PIPE)
-    assert process.stdout is not None
-    size = len(process.stdout.read())
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{command} failed")
-    return size, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder with 300 MB free")
     parser.add_argument("more", nargs="*", type=Path, help="further inputs to measure")
-    parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[1] / "build")
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
     options = parser.parse_args()
+    hindsight, page = options.build / "bin/hindsight", options.work / "page"
+    require("time", hindsight, options.build / "tests/load-events")
     options.work.mkdir(exist_ok=True)
     ranks, lines = options.work / "ranks", options.work / "lines.hind"
     if not ranks.exists():
@@ -72,8 +65,9 @@ def main() -> int:
     largest = 0
     for path in (ranks, lines, *options.more):
         for output in ("text", "html"):
-            size, seconds, megabytes = measure([options.build / "bin/hindsight", "report", "--format", output, path])
-            print(f"{path.name:12} {output}  {size / 1e6:5.2f} MB  {seconds:5.2f} s of CPU  {megabytes:4.0f} MB peak")
+            cost = measure([hindsight, "report", "--format", output, path], page)
+            size = page.stat().st_size
+            print(f"{path.name:12} {output}  {size / 1e6:5.2f} MB  {cost}")
             largest = max(largest, size)
     return int(largest > LARGEST_PAGE)
 

@@ -14,7 +14,8 @@ import sys
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from against_peers import ROOT, Timing
+from against_peers import Timing
+from measuring import HINDSIGHT, require
 
 KEYWORDS = ["Xid", "NVRM", "NCCL WARN", "CUDA error", "fallen off", "AER:", "oom-kill", "ECC"]
 ORDINARY = [
@@ -59,10 +60,11 @@ def race(hindsight: Path, log: Path, rounds: int) -> tuple[Timing, Timing, bool]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder with 1 GB free")
-    parser.add_argument("--hindsight", type=Path, default=ROOT / "build/bin/hindsight")
+    parser.add_argument("--hindsight", type=Path, default=HINDSIGHT)
     parser.add_argument("--megabytes", type=int, default=500)
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
+    require("time", "rg", options.hindsight)
     options.work.mkdir(parents=True, exist_ok=True)
     print(subprocess.run(["rg", "--version"], capture_output=True, text=True, check=True).stdout.split("\n")[0])
     print("| Log | Hindsight | ripgrep | Ratio |\n|-|-|-|-|")

@@ -5,13 +5,11 @@ EXPORT is a Nsight Systems export, and CAPTURE is its conversion.
 """
 
 import csv
-import os
-import subprocess
 import sys
-import time
-from pathlib import Path
+import tempfile
 
-HINDSIGHT = str(Path(__file__).resolve().parents[1] / "build/bin/hindsight")
+from measuring import HINDSIGHT, Command, measure, require
+
 KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL k"
 CALLS = "CUPTI_ACTIVITY_KIND_RUNTIME c"
 
@@ -30,20 +28,15 @@ QUESTIONS = {
 }
 
 
-def timed(label: str, command: list[str]) -> list[list[str]]:
-    began = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-    assert child.stdout is not None
-    rows = list(csv.reader(child.stdout))
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    print(f"  {label}: {time.perf_counter() - began:.2f} s, {usage.ru_utime + usage.ru_stime:.2f} s of CPU, "
-          f"{usage.ru_maxrss // 1000} MB", flush=True)
-    return sorted(rows[1:])
+def timed(label: str, command: Command) -> list[list[str]]:
+    with tempfile.NamedTemporaryFile("r", newline="") as printed:
+        print(f"  {label}: {measure(command, printed.name)}", flush=True)
+        return sorted(list(csv.reader(printed))[1:])
 
 
 def main() -> None:
     export, capture, *names = sys.argv[1:]
+    require("time", "sqlite3", HINDSIGHT)
     for name in names or QUESTIONS:
         ours, theirs = QUESTIONS[name]
         print(name)

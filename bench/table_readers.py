@@ -17,7 +17,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-HINDSIGHT = Path(__file__).resolve().parents[1] / "build/bin/hindsight"
+from measuring import HINDSIGHT, require
+
 DEMANGLE = ["c++filt", "--no-verbose", "--no-recursion-limit"]
 FORMS = [("csv", ""), ("csv", "gzip"), ("csv", "zstd"), ("jsonl", ""), ("jsonl", "gzip"), ("jsonl", "zstd")]
 
@@ -71,6 +72,7 @@ def main() -> int:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--duckdb", default="duckdb", help="its command-line program")
     arguments = parser.parse_args()
+    require("c++filt", arguments.duckdb, HINDSIGHT)
     traces = sorted(path.parent.with_suffix("") for path in arguments.corpus.glob("**/*.expected/kernels.csv"))
     expected = expected_totals(traces)
     print(f"{len(traces)} traces, {sum(count for count, _ in expected.values())} kernels")

@@ -14,7 +14,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from measuring import add_places, require
+
 PATTERNS = ["kineto/*.gz", "nsys/*.sqlite", "nvprof/ncar*.nvvp", "ncu/*.ncu-rep", "ncu-csv/*.csv"]
 QUERIES = [
     "SELECT 'problem', name, value FROM stats WHERE severity != 'info' AND value > 0",
@@ -81,9 +82,9 @@ def main() -> int:
     parser.add_argument("peers", type=Path, help="the folder that tools/install-peers made")
     parser.add_argument("traces", type=Path, nargs="*", help="inputs to try instead of the corpus")
     parser.add_argument("--hta", type=Path, help="a Python that has the package HolisticTraceAnalysis")
-    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared", help="holds corpus/ and tools/")
-    parser.add_argument("--hindsight", type=Path, default=ROOT / "build/bin/hindsight")
+    add_places(parser)
     options = parser.parse_intermixed_args()
+    require(options.hindsight, options.shared / "tools/perfetto-query")
     corpus = options.shared / "corpus/traces"
     sources = options.traces or [path for pattern in PATTERNS for path in sorted(corpus.glob(pattern))]
     if not sources:
