@@ -4,6 +4,7 @@ function quoted(line) {
 }
 
 END {
+  print "complete -c hindsight -n __fish_use_subcommand -l help -l version"
   for (c = 1; c <= commands; c++) {
     print "complete -c hindsight -n __fish_use_subcommand -f -a " command[c] " -d " quoted(summary[c])
     for (a = 1; a <= arguments[c]; a++) {

@@ -14,6 +14,7 @@ END {
   print "local -a commands=("
   for (c = 1; c <= commands; c++) print "  '" command[c] ":" quoted(summary[c]) "'"
   print ")"
+  print "if ((CURRENT == 2)) && [[ $PREFIX == -* ]]; then compadd -- --help --version; return; fi"
   print "if ((CURRENT == 2)); then _describe command commands; return; fi"
   print "local dashes=${words[(i)--]}"
   print "if ((dashes < CURRENT)); then shift dashes words; ((CURRENT -= dashes)); _normal; return; fi"
