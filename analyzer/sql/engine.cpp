@@ -246,10 +246,6 @@ class Engine::Connection {
 Engine::Engine(Reader read) : connection_(std::make_unique<Connection>(std::move(read))) {}
 Engine::~Engine() = default;
 
-void Engine::load_everything(const std::stop_token& stop) {
-  connection_->load({Needs::everything(), true}, stop);
-}
-
 void Engine::run(const std::string& query, const RowReceiver& receiver, const std::stop_token& stop) {
   connection_->run(query, receiver, stop);
 }

@@ -28,9 +28,6 @@ class Engine {
   explicit Engine(Reader read);
   ~Engine();
 
-  // Reads every column of every event now, so that no query on events or facts has to.
-  void load_everything(const std::stop_token& stop = {});
-
   // Runs one statement. Throws Error if it is wrong or would change anything, and Cancelled.
   void run(const std::string& query, const RowReceiver& receiver, const std::stop_token& stop = {});
 

@@ -42,13 +42,6 @@ TEST_F(SqlEngine, ReadsOnlyWhatAQueryUsesAndOnlyOnce) {
   EXPECT_EQ(readings.size(), 3);
 }
 
-TEST_F(SqlEngine, NeedsNoReadingAfterLoadingEverything) {
-  engine.load_everything();
-  EXPECT_EQ(answer("SELECT max(end_ns) FROM events"), 25);
-  EXPECT_EQ(answer("SELECT count(*) FROM logs"), 0);
-  EXPECT_EQ(readings.size(), 1);
-}
-
 TEST_F(SqlEngine, StopsAnEndlessQueryOrAReadingAndThenGoesOn) {
   std::stop_source stop;
   const RowReceiver stopper{[&](const auto&) { stop.request_stop(); }, [](const auto&) {}};
