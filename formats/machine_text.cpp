@@ -60,7 +60,7 @@ std::optional<int64_t> memory_field(std::string_view meminfo, std::string_view k
 }
 
 std::string pci_address(std::string_view text) {
-  std::vector<std::string> parts = split(text, ":.");
+  std::vector<std::string_view> parts = pieces_of(text, ":.");
   if (parts.size() == 3 && text.find('.') != std::string_view::npos) parts.insert(parts.begin(), "0");
   if (parts.size() < 2 || parts.size() > 4) return {};
   if (parts.size() == 2) parts.insert(parts.begin(), "0");

@@ -33,7 +33,7 @@ const hind::Device* device_in(const hind::Facts& facts, const Episode& fault, st
   const auto found = std::ranges::find_if(facts.device(), [&](const hind::Device& it) {
     if (!uuid.empty() && it.has_uuid()) return it.uuid() == uuid;
     if (fault.gpu.empty()) return it.ordinal() == fault.device && !has_process(facts, it.pid());
-    return pci_address(it.pci_bus()) == fault.gpu;
+    return pci_slot(it.pci_bus()) == fault.gpu;
   });
   return found == facts.device().end() ? nullptr : &*found;
 }

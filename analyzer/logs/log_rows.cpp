@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "formats/ascii.h"
+#include "formats/machine_text.h"
 
 namespace hindsight::logs {
 namespace {
@@ -77,14 +78,9 @@ LogRow LogRows::operator[](size_t row) const {
   return result;
 }
 
-std::string pci_address(std::string_view text) {
-  constexpr size_t kLength = std::string_view("0000:3b:00").size();
-  const bool has_function = text.find('.') != std::string_view::npos;
-  text = text.substr(0, text.find('.'));
-  std::string address = has_function && std::ranges::count(text, ':') == 1 ? "0000:" : "";
-  while (text.size() > kLength && text.starts_with('0')) text.remove_prefix(1);
-  std::ranges::transform(text, std::back_inserter(address), to_lower);
-  return address;
+std::string pci_slot(std::string_view text) {
+  const std::string address = machine::pci_address(text);
+  return address.empty() ? lowered(text) : address.substr(0, address.rfind('.'));
 }
 
 bool same_host(std::string_view left, std::string_view right) {

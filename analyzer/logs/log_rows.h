@@ -65,7 +65,7 @@ class LogRows {
 
 // Such as "0000:3b:00", from any of the ways in which tools write it. A switch keeps no function number
 // either.
-std::string pci_address(std::string_view text);
+std::string pci_slot(std::string_view text);
 
 // Hosts are the same if their names are, up to the first dot and in any letter case.
 bool same_host(std::string_view left, std::string_view right);

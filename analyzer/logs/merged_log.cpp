@@ -44,7 +44,7 @@ std::function<bool(const LogRow&)> gpu_filter(const std::string& gpu, const std:
   } else if (RE2::FullMatch(gpu, "(?i)(?:GPU-)?([0-9a-f]{8}(?:-[0-9a-f-]*)?)", &uuid)) {
     patterns.insert(uuid);
   } else if (RE2::FullMatch(gpu, R"((?i)(?:(?:0000)?[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}(?:\.\d)?)")) {
-    address = pci_address(gpu.find('.') == std::string::npos ? gpu + ".0" : gpu);
+    address = pci_slot(gpu);
     patterns.insert(address_pattern(address));
   } else {
     throw Error("--gpu",
@@ -52,7 +52,7 @@ std::function<bool(const LogRow&)> gpu_filter(const std::string& gpu, const std:
   }
   for (const Origin& origin : origins) {
     for (const hind::Device& device : origin.facts.device()) {
-      const std::string its_address = pci_address(device.pci_bus());
+      const std::string its_address = pci_slot(device.pci_bus());
       const bool is_meant = (ordinal != kMissing && device.ordinal() == ordinal) ||
                             (!uuid.empty() && device.uuid().starts_with(uuid)) ||
                             (!address.empty() && its_address == address);

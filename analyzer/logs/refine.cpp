@@ -147,7 +147,7 @@ bool redirects(const Episode& bridge, const Episode& gpu) {
   const std::string_view name = bridge.fields.first("name");
   const int bus = gpu.gpu.size() < 7 ? -1 : number_in(std::string_view(gpu.gpu).substr(5, 2), 16);
   return bridge.fields.first("redirect") == "+" &&
-         pci_address(bridge.key).substr(0, 4) == gpu.gpu.substr(0, 4) &&
+         pci_slot(bridge.key).substr(0, 4) == gpu.gpu.substr(0, 4) &&
          bus >= number_in(bridge.fields.first("first"), 16) &&
          bus <= number_in(bridge.fields.first("last"), 16) &&
          std::ranges::any_of(kSwitches,
@@ -187,8 +187,7 @@ void add_computed_fields(Case& about) {
   fields.add("code", about.episodes.front()->key);
   if (about.rule.id.starts_with("sxid")) {
     Fields switches;
-    for (const std::string& address : fields.all("switch"))
-      switches.add("switch", pci_address(address) + ".0");
+    for (const std::string& address : fields.all("switch")) switches.add("switch", pci_slot(address) + ".0");
     const std::vector<std::string>& all = switches.all("switch");
     fields.set("switch",
                (all.size() == 1 ? "switch " : "switches ") + list_text(all, fields.has_more("switch")));

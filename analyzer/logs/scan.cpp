@@ -214,7 +214,7 @@ class ScanSink::Collector {
 
   Incident* incident_for(OpenStream& open, const LogRow& row, const LogRule& rule,
                          std::span<const FieldView> fields) {
-    const std::string gpu = pci_address(field_in(fields, "gpu"));
+    const std::string gpu = pci_slot(field_in(fields, "gpu"));
     std::string_view key = field_in(fields, rule.id == "pci-acs" ? "bridge" : "key");
     // NVML names a GPU by its ordinal alone, so the line is all that tells two apart.
     const std::string_view subject = gpu.empty() && row.device != kMissing ? row.text : gpu;

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "converters/importers/chrome_trace/dialect.h"
+#include "converters/importers/memory_names.h"
 #include "formats/ascii.h"
 #include "formats/cuda_names.h"
 #include "formats/facts.h"
@@ -48,14 +49,6 @@ Launch launch_of(std::string_view details) {
   const int64_t dynamic = launch.dynamic_shared_bytes = integer(detail(details, "dynamic_shared:"));
   if (fixed >= 0 && dynamic >= 0 && fixed <= INT64_MAX - dynamic) launch.shared_bytes = fixed + dynamic;
   return launch;
-}
-
-int64_t memory_named(std::string_view name) {
-  // In the order of hind::Memory.
-  constexpr std::array<std::string_view, 7> kNames{"pageable", "pinned",        "device",        "array",
-                                                   "managed",  "device_static", "managed_static"};
-  const auto* found = std::ranges::find(kNames, name);
-  return found == kNames.end() ? kMissing : hind::PAGEABLE + (found - kNames.begin());
 }
 
 bool is_copy_name(std::string_view name) { return name.starts_with("Memcpy") || name.starts_with("MEMCPY"); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converters/importers/memory_names.h"
 #include "formats/ascii.h"
 #include "formats/cuda_names.h"
 #include "formats/machine_text.h"
@@ -16,14 +17,6 @@ constexpr size_t kNowhere = std::string_view::npos;
 constexpr size_t kMostDevices = 4096;
 
 int64_t whole_bytes(double bytes) { return bytes >= 0 && bytes < 4e18 ? std::llround(bytes) : kMissing; }
-
-int64_t memory_named(std::string_view text) {
-  const std::string lower = lowered(text);
-  for (int64_t memory = hind::PAGEABLE; memory <= hind::Memory_MAX && !lower.empty(); ++memory) {
-    if (lowered(memory_name(memory)) == lower) return memory;
-  }
-  return kMissing;
-}
 
 struct Operation {
   Kind kind;
