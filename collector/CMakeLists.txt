@@ -55,8 +55,9 @@ add_executable(hindsight-collect
   launcher/terminal_mirror.cpp
   launcher/timeline.cpp
   launcher/triggers.cpp
-  launcher/window.cpp)
-target_link_libraries(hindsight-collect PRIVATE hindsight_machine hindsight::cli11 Threads::Threads ${CMAKE_DL_LIBS})
+  launcher/window.cpp
+  tables.cpp)
+target_link_libraries(hindsight-collect PRIVATE hindsight_machine hindsight::cli11 hindsight::rapidjson Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(hindsight-collect PRIVATE
   HINDSIGHT_INJECTED_LIBRARY="$<TARGET_FILE_NAME:hindsight-inject>")
 link_runtime_statically(hindsight-collect)

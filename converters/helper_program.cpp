@@ -9,10 +9,9 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
 
 #include "formats/file.h"
-#include "formats/machine_text.h"
+#include "formats/programs.h"
 
 namespace hindsight {
 namespace {
@@ -21,14 +20,6 @@ constexpr uint64_t kKeptOutputBytes = 4096;
 
 std::atomic<pid_t> running = 0;
 std::atomic<bool> stopping = false;
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 // Returns an errno. The program leads a process group, so that its children can be killed with it.
 int spawn(pid_t& pid, std::vector<std::string>& command, const std::string& folder, const std::string& log) {
@@ -46,7 +37,7 @@ int spawn(pid_t& pid, std::vector<std::string>& command, const std::string& fold
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
   const int error = posix_spawn(&pid, command.front().c_str(), &actions, &attributes,
-                                pointers_to(command).data(), pointers_to(environment).data());
+                                exec_list(command).data(), exec_list(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   return error;
@@ -59,16 +50,6 @@ int wait_for(pid_t pid) {
 }
 
 }  // namespace
-
-std::optional<std::string> program_on_path(const std::string& name) {
-  const char* folders = std::getenv("PATH");
-  for (const std::string_view folder : machine::pieces_of(folders != nullptr ? folders : "", ":")) {
-    const std::filesystem::path path = std::filesystem::path(folder) / name;
-    std::error_code ignored;
-    if (path.is_absolute() && is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
-  }
-  return std::nullopt;
-}
 
 HelperResult run_helper_program(std::vector<std::string> command, const std::string& folder) {
   // If the caller ignored this signal, the program's status would be lost.

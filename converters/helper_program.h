@@ -2,14 +2,10 @@
 
 // Runs a program of the user's that turns an input into something readable.
 
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace hindsight {
-
-// Its path, if it is in a folder that PATH names in full. A relative folder could be that of the inputs.
-std::optional<std::string> program_on_path(const std::string& name);
 
 struct HelperResult {
   std::string failure;  // Such as "exited with status 1". Empty if it succeeded.

@@ -20,6 +20,8 @@ add_library(hindsight_formats STATIC
   host_files.cpp
   machine_text.cpp
   privacy.cpp
+  programs.cpp
+  terminal.cpp
   variable_dumps.cpp
   hind/column_codec.cpp
   hind/definitions_codec.cpp

@@ -19,6 +19,7 @@
 #include "formats/error.h"
 #include "formats/facts.h"
 #include "formats/hind/writer.h"
+#include "formats/process_environment.h"
 
 namespace hindsight::bundle {
 namespace {
@@ -50,8 +51,7 @@ File create_output(const Options& options) {
   if (ftruncate(file.descriptor(), 0) != 0)
     throw Error(options.output, "cannot be replaced: " + system_error_text() + ". Choose another name.");
   fchmod(file.descriptor(), S_IRUSR | S_IWUSR);
-  const char* caller = std::getenv("SUDO_UID");
-  if (const auto owner = machine::leading_number(caller != nullptr ? caller : ""); owner && created)
+  if (const auto owner = machine::leading_number(environment_value("SUDO_UID")); owner && created)
     std::ignore = fchown(file.descriptor(), static_cast<uid_t>(*owner), static_cast<gid_t>(-1));
   return std::move(file);
 }
@@ -67,13 +67,7 @@ hind::Facts opening_facts() {
   run.set_start_ns(0);
   add_setting(facts, "bundle", "1");
   // The kernel's log counts on a clock that stays close to the monotonic one.
-  for (const auto& [clock, id] :
-       {std::pair(hind::MONOTONIC, CLOCK_MONOTONIC), {hind::BOOT, CLOCK_BOOTTIME}}) {
-    hind::ClockSample& sample = *facts.add_clock_sample();
-    sample.set_origin_ns(0);
-    sample.set_clock(clock);
-    sample.set_clock_ns(now_ns(id));
-  }
+  launcher::add_clock_samples(facts, 0);
   return facts;
 }
 

@@ -2,17 +2,16 @@
 #include <csignal>
 
 #include "collector/bundle/bundle.h"
-#include "collector/doctor/render.h"
 #include "collector/launcher/commands.h"
 #include "collector/launcher/output_name.h"
+#include "collector/messages.h"
 #include "formats/error.h"
 
 namespace hindsight::launcher {
 namespace {
 
-int tell(const std::vector<std::string>& lines) {
-  for (const std::string& line : lines)
-    std::fprintf(stderr, "hindsight: %s\n", doctor::printable(line).c_str());
+int tell_each(const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) collector::tell(collector::printable(line));
   return 0;
 }
 
@@ -48,7 +47,7 @@ Action declare_bundle(CLI::App& command) {
     options.limit = std::chrono::seconds(request->seconds);
     std::signal(SIGCHLD, SIG_DFL);
     std::signal(SIGXFSZ, SIG_IGN);
-    return tell(bundle::gather(options));
+    return tell_each(bundle::gather(options));
   };
 }
 
@@ -63,7 +62,7 @@ Action declare_unpack(CLI::App& command) {
   return [request](const std::vector<std::string>& program) {
     if (!program.empty()) throw Error("unpack runs no command. Give it only the bundle.");
     std::signal(SIGXFSZ, SIG_IGN);
-    return tell(bundle::unpack(request->capture, request->options.output, request->options.force));
+    return tell_each(bundle::unpack(request->capture, request->options.output, request->options.force));
   };
 }
 

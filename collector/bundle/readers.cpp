@@ -15,6 +15,7 @@
 #include "formats/attachments.h"
 #include "formats/facts.h"
 #include "formats/file.h"
+#include "formats/programs.h"
 
 namespace hindsight::bundle {
 namespace {
@@ -82,11 +83,7 @@ void read_named_file(Courier& courier, const std::string& path) {
   dup2(out, STDOUT_FILENO);
   dup2(errors, STDERR_FILENO);
   setenv("LC_ALL", "C", 1);
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  execv(path.c_str(), argv.data());
+  execv(path.c_str(), exec_list(arguments).data());
   dprintf(STDERR_FILENO, "cannot be run (%s)\n", std::strerror(errno));
   _exit(EXIT_FAILURE);
 }
@@ -169,17 +166,10 @@ void read_named(Courier& courier, const std::string& path, const std::string& ou
 }
 
 std::string find_program(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  std::vector<std::string> folders = machine::split(path != nullptr ? path : "", ":");
+  std::vector<std::string> usual;
   for (const char* folder : {"/usr/bin", "/usr/sbin", "/sbin", "/usr/lib/wsl/lib"})
-    folders.push_back(machine::system_path(folder));
-  for (const std::string& folder : folders) {
-    const fs::path file = fs::path(folder) / name;
-    if (std::error_code error;
-        file.is_absolute() && access(file.c_str(), X_OK) == 0 && fs::is_regular_file(file, error))
-      return file;
-  }
-  return {};
+    usual.push_back(machine::system_path(folder));
+  return find_helper(name, usual).value_or("");
 }
 
 void read_program(Courier& courier, const Program& program) {

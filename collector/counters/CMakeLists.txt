@@ -14,6 +14,7 @@ endif()
 target_sources(hindsight-inject PRIVATE
   ${shared}
   ${PROJECT_SOURCE_DIR}/formats/hash.cpp
+  ${PROJECT_SOURCE_DIR}/formats/machine_text.cpp
   ../inject/counter_log.cpp
   ../inject/counters.cpp)
 target_link_libraries(hindsight-inject PRIVATE hindsight::xxhash)

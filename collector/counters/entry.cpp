@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cinttypes>
-#include <sstream>
 
 #include "formats/hash.h"
 
@@ -20,18 +19,10 @@ std::string first_line_for(std::string_view rest) {
 
 std::vector<std::string> split_at_commas(const std::string& text) {
   std::vector<std::string> parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream >> std::ws, part, ',');) {
-    part.erase(part.find_last_not_of(" \t\r\n") + 1);
-    if (!part.empty()) parts.push_back(part);
+  for (const std::string_view piece : machine::pieces_of(text, ",")) {
+    if (const std::string_view part = machine::trimmed(piece); !part.empty()) parts.emplace_back(part);
   }
   return parts;
-}
-
-std::string joined(const std::vector<std::string>& texts, std::string_view separator) {
-  std::string all;
-  for (const std::string& text : texts) all.append(&text == texts.data() ? "" : separator).append(text);
-  return all;
 }
 
 std::string Entry::text(const std::string& key) const {

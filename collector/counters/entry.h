@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "formats/machine_text.h"
 
 namespace hindsight::counters {
 
@@ -43,6 +44,6 @@ inline constexpr char kLoss[] = "loss";
 inline constexpr char kNoCountersNote[] = "no-counters";
 
 std::vector<std::string> split_at_commas(const std::string& text);
-std::string joined(const std::vector<std::string>& texts, std::string_view separator);
+using machine::joined;
 
 }  // namespace hindsight::counters

@@ -1,27 +1,20 @@
 #include "collector/counters/listing.h"
 
-#include <rapidjson/prettywriter.h>
-#include <rapidjson/stringbuffer.h>
-
 #include <algorithm>
-#include <functional>
 
 #include "collector/counters/entry.h"
 #include "collector/counters/plan.h"
 #include "collector/counters/recording.h"
-#include "collector/doctor/render.h"
+#include "collector/tables.h"
 #include "formats/counter_sets.h"
 
 namespace hindsight::counters {
 namespace {
 
-// An empty cell is unknown. Columns of numbers have one of these names.
-const Names kNumberColumns{"metrics", "passes"};
+struct Listing : collector::Table {
+  Listing(const char* key, Names columns) : Table{std::move(columns), {}, {"metrics", "passes"}}, key(key) {}
 
-struct Table {
-  std::string key;
-  Names columns;
-  std::vector<Names> rows;
+  const char* key;
   Names remarks;
 };
 
@@ -43,10 +36,10 @@ Names chips_for(const Question& question, const Library& library) {
                 "An H100 is a GH100, and an A100 a GA100. `hindsight counters --chips` lists them all.");
 }
 
-Table empty_table_of_sets() { return {"sets", {"chip", "set", "metrics", "passes", "adds"}}; }
+Listing empty_table_of_sets() { return {"sets", {"chip", "set", "metrics", "passes", "adds"}}; }
 
-Table list_sets(const Library& library, const Names& chips) {
-  Table table = empty_table_of_sets();
+Listing list_sets(const Library& library, const Names& chips) {
+  Listing table = empty_table_of_sets();
   for (const std::string& name : chips) {
     const Chip chip(library, name, Mode::kKernels);
     Plan plan;
@@ -60,8 +53,8 @@ Table list_sets(const Library& library, const Names& chips) {
   return table;
 }
 
-Table list_sets_without_cupti(const Failure& failure) {
-  Table table = empty_table_of_sets();
+Listing list_sets_without_cupti(const Failure& failure) {
+  Listing table = empty_table_of_sets();
   for (const CounterSet& set : kCounterSets) {
     table.rows.push_back({"", std::string(set.name), std::to_string(metrics_of_set(set.name).size()), "",
                           std::string(set.purpose)});
@@ -70,9 +63,9 @@ Table list_sets_without_cupti(const Failure& failure) {
   return table;
 }
 
-Table list_metrics(const Chip& chip, const std::string& wanted) {
+Listing list_metrics(const Chip& chip, const std::string& wanted) {
   const Plan plan = plan_for_kernels(chip, wanted);
-  Table table{"metrics", {"metric", "set", "description"}};
+  Listing table{"metrics", {"metric", "set", "description"}};
   for (const std::string& metric : plan.metrics)
     table.rows.push_back({metric, std::string(set_with_metric(metric)), chip.describe(metric).text});
   table.remarks = {as_sentence(describe_passes(chip.name(), plan.metrics.size(), plan.configuration.passes))};
@@ -81,8 +74,8 @@ Table list_metrics(const Chip& chip, const std::string& wanted) {
   return table;
 }
 
-Table search_metrics(const Chip& chip, const std::string& text) {
-  Table table{"metrics", {"metric", "unit", "description"}};
+Listing search_metrics(const Chip& chip, const std::string& text) {
+  Listing table{"metrics", {"metric", "unit", "description"}};
   Names metrics = chip.all_metrics();
   std::ranges::sort(metrics);
   const std::string wanted = in_capitals(text);
@@ -101,7 +94,7 @@ Table search_metrics(const Chip& chip, const std::string& text) {
   return table;
 }
 
-Table table_for(const Question& question) {
+Listing table_for(const Question& question) {
   std::optional<Library> library;
   try {
     library.emplace(find_cupti());
@@ -110,7 +103,7 @@ Table table_for(const Question& question) {
     return list_sets_without_cupti(failure);
   }
   if (question.chips) {
-    Table table{"chips", {"chip"}};
+    Listing table{"chips", {"chip"}};
     for (const std::string& chip : library->known_chips()) table.rows.push_back({chip});
     return table;
   }
@@ -120,22 +113,11 @@ Table table_for(const Question& question) {
   return question.search ? search_metrics(chip, *question.search) : list_metrics(chip, question.metrics);
 }
 
-std::string lines_of(const Table& table, const std::function<std::string(const Names&)>& line_of) {
-  std::string text;
-  for (const Names& row : table.rows) text += line_of(row) + "\n";
-  return text;
-}
-
-std::string remarks_of(const Table& table) {
+std::string remarks_of(const Listing& table) {
   return table.remarks.empty() ? "" : "\n" + joined(table.remarks, "\n") + "\n";
 }
 
-Names escaped(Names cells, std::string (*escape)(const std::string&)) {
-  std::ranges::transform(cells, cells.begin(), escape);
-  return cells;
-}
-
-std::string as_text(const Table& table) {
+std::string as_text(const Listing& table) {
   std::vector<size_t> widths;
   for (const std::string& column : table.columns) {
     size_t& width = widths.emplace_back(column.size());
@@ -145,63 +127,27 @@ std::string as_text(const Table& table) {
     for (size_t column = 0; column < cells.size(); ++column) {
       std::string& cell = cells[column];
       if (cell.empty()) cell = "-";
-      const bool is_number = std::ranges::count(kNumberColumns, table.columns[column]) > 0;
       if (column + 1 < cells.size())
-        cell.insert(is_number ? 0 : cell.size(), widths[column] - cell.size(), ' ');
+        cell.insert(table.holds_numbers(column) ? 0 : cell.size(), widths[column] - cell.size(), ' ');
     }
-    return joined(cells, "  ");
+    return joined(cells, "  ") + "\n";
   };
-  return line_of(table.columns) + "\n" + lines_of(table, line_of) + remarks_of(table);
-}
-
-std::string as_json(const Table& table) {
-  rapidjson::StringBuffer buffer;
-  rapidjson::PrettyWriter<rapidjson::StringBuffer> json(buffer);
-  json.SetIndent(' ', 2);
-  json.StartObject();
-  json.Key(table.key.c_str());
-  json.StartArray();
-  for (const Names& row : table.rows) {
-    json.StartObject();
-    for (size_t column = 0; column < row.size(); ++column) {
-      json.Key(table.columns[column].c_str());
-      const bool is_number = std::ranges::count(kNumberColumns, table.columns[column]) > 0;
-      row[column].empty() ? json.Null()
-      : is_number         ? json.Int64(std::stoll(row[column]))
-                          : json.String(doctor::printable(row[column]).c_str());
-    }
-    json.EndObject();
-  }
-  json.EndArray();
-  json.Key("remarks");
-  json.StartArray();
-  for (const std::string& remark : table.remarks) json.String(doctor::printable(remark).c_str());
-  json.EndArray();
-  json.EndObject();
-  return buffer.GetString() + std::string("\n");
-}
-
-std::string as_csv(const Table& table) {
-  return joined(table.columns, ",") + "\n" +
-         lines_of(table, [](const Names& row) { return joined(escaped(row, doctor::csv_cell), ","); });
-}
-
-std::string as_markdown(const Table& table) {
-  const auto line_of = [](const Names& row) {
-    return "| " + joined(escaped(row, doctor::markdown_cell), " | ") + " |";
-  };
-  return line_of(table.columns) + "\n" + line_of(Names(table.columns.size(), "-")) + "\n" +
-         lines_of(table, line_of) + remarks_of(table);
+  std::string text = line_of(table.columns);
+  for (const Names& row : table.rows) text += line_of(row);
+  return text;
 }
 
 }  // namespace
 
 std::string answer(const Question& question) {
-  const auto render = question.format == "json"       ? as_json
-                      : question.format == "csv"      ? as_csv
-                      : question.format == "markdown" ? as_markdown
-                                                      : as_text;
-  return render(table_for(question));
+  const Listing table = table_for(question);
+  if (question.format == "csv") return csv_of(table);
+  if (question.format != "json")
+    return (question.format == "markdown" ? markdown_of(table) : as_text(table)) + remarks_of(table);
+  collector::JsonObject json;
+  json.add_table(table.key, table);
+  json.add_texts("remarks", table.remarks);
+  return json.finish();
 }
 
 }  // namespace hindsight::counters

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 
 #include "collector/counters/evaluation.h"
 #include "collector/counters/plan.h"
 #include "collector/launcher/cupti_search.h"
 #include "collector/launcher/gpu_support.h"
 #include "collector/launcher/injected_library.h"
+#include "collector/messages.h"
 #include "formats/error.h"
 #include "formats/facts.h"
 
@@ -89,8 +89,7 @@ void announce_passes(const Request& request, const std::vector<std::string>& com
     return;
   }
   if (outcome.fields.contains("misspelt")) throw Error("--counters", outcome.text("misspelt"));
-  std::istringstream costs(outcome.data);
-  for (std::string cost; std::getline(costs, cost);) say_once(cost);
+  for (const std::string& cost : machine::split(outcome.data, "\n")) say_once(cost);
 }
 
 void hand_over(const Request& request, const std::string& spool_folder, hind::Facts& facts) {
@@ -120,7 +119,7 @@ void explain_nothing_counted(const Request& request, hind::Facts& facts) {
 
 void say_once(const std::string& sentence) {
   static std::set<std::string> said;
-  if (said.insert(sentence).second) std::fprintf(stderr, "hindsight: %s\n", sentence.c_str());
+  if (said.insert(sentence).second) collector::tell(sentence);
 }
 
 }  // namespace hindsight::counters

@@ -10,8 +10,8 @@
 #include "collector/counters/evaluation.h"
 #include "collector/counters/plan.h"
 #include "collector/counters/recording.h"
-#include "collector/doctor/render.h"
 #include "collector/launcher/output_name.h"
+#include "collector/messages.h"
 #include "formats/error.h"
 #include "formats/hind/reader.h"
 #include "formats/hind/writer.h"
@@ -72,12 +72,13 @@ class Reevaluator {
 
   std::string account() const {
     std::string text = "Evaluated " + counted(images_ - failed_, "counter image") + " and added " +
-                       counted(values_added_, "value") + " to " + wanted_.output + ".\n";
+                       counted(values_added_, "value") + " to " +
+                       collector::printable(wanted_.output, collector::Keep::utf8) + ".\n";
     if (failed_ + damaged_ > 0)
       text += "Left out " + counted(failed_ + damaged_, "image") + ": " + problem_ + "\n";
     Names names;
     for (const std::string& metric : without_values_) {
-      if (!with_values_.contains(metric)) names.push_back(doctor::printable(metric));
+      if (!with_values_.contains(metric)) names.push_back(collector::printable(metric));
     }
     return names.empty() ? text : text + "The images lack the counters for " + joined(names, ", ") + ".\n";
   }
@@ -135,7 +136,7 @@ class Reevaluator {
     ++images_;
     if (!job.problem.empty()) {
       ++failed_;
-      problem_ = doctor::printable(job.problem);
+      problem_ = collector::printable(job.problem);
       return;
     }
     const size_t width = job.metrics.size();

@@ -9,4 +9,3 @@ target_sources(hindsight-collect PRIVATE
   render.cpp
   tracing_checks.cpp
   trials.cpp)
-target_link_libraries(hindsight-collect PRIVATE hindsight::rapidjson)

@@ -1,12 +1,11 @@
 #include "collector/doctor/doctor.h"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "collector/counted.h"
-#include "collector/doctor/render.h"
 #include "collector/doctor/sections.h"
 #include "collector/launcher/injected_library.h"
+#include "collector/messages.h"
 #include "formats/facts.h"
 
 namespace hindsight::doctor {
@@ -58,7 +57,7 @@ bool warn_if_unrecordable(const std::string& program, hind::Facts& facts) {
       program + (problem->status == Status::kFailed ? " cannot be recorded. " : " may go unrecorded. ") +
       problem->seen;
   add_note(facts, hind::Note::WARNING, "not-injectable", text, problem->fix);
-  std::fprintf(stderr, "hindsight: %s\n", printable(text + " " + problem->fix).c_str());
+  collector::tell(text + " " + problem->fix);
   return true;
 }
 

@@ -1,4 +1,3 @@
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -7,21 +6,14 @@
 #include "collector/doctor/render.h"
 #include "collector/launcher/commands.h"
 #include "formats/file.h"
+#include "formats/terminal.h"
 
 namespace hindsight::launcher {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string for_terminal(const doctor::Diagnosis& diagnosis) {
-  long width = std::strtol(variable("COLUMNS").c_str(), nullptr, 10);
-  if (winsize size{}; width <= 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) width = size.ws_col;
-  const bool colour =
-      isatty(STDOUT_FILENO) == 1 && variable("TERM") != "dumb" && variable("NO_COLOR").empty();
-  return doctor::as_text(diagnosis, width <= 0 ? 80 : std::clamp(width, 50L, 110L), colour);
+  const size_t width = std::clamp<size_t>(terminal_width(STDOUT_FILENO, 80), 50, 110);
+  return doctor::as_text(diagnosis, width, wants_colour(STDOUT_FILENO));
 }
 
 const std::map<std::string, std::string (*)(const doctor::Diagnosis&)> kFormats{

@@ -1,7 +1,6 @@
 #include "collector/doctor/executable.h"
 
 #include <elf.h>
-#include <unistd.h>
 
 #include <map>
 
@@ -68,22 +67,5 @@ Executable read_executable(const fs::path& path) try {
 }
 
 std::string native_architecture() { return architecture_of(__ehdr_start); }
-
-std::optional<fs::path> find_program(const std::string& name) {
-  std::error_code ignored;
-  if (name.find('/') != std::string::npos)
-    return fs::exists(name, ignored) ? std::optional<fs::path>(name) : std::nullopt;
-  const char* variable = std::getenv("PATH");
-  const std::string folders = (variable != nullptr ? variable : "/bin:/usr/bin") + std::string(":");
-  std::optional<fs::path> not_runnable;
-  // An empty entry is the current folder.
-  for (size_t begin = 0, end = 0; (end = folders.find(':', begin)) != std::string::npos; begin = end + 1) {
-    fs::path file = fs::path(folders.substr(begin, end - begin)) / name;
-    if (!fs::is_regular_file(file, ignored)) continue;
-    if (access(file.c_str(), X_OK) == 0) return file;
-    if (!not_runnable) not_runnable = file;
-  }
-  return not_runnable;
-}
 
 }  // namespace hindsight::doctor

@@ -23,7 +23,4 @@ Executable read_executable(const std::filesystem::path& path);
 
 std::string native_architecture();
 
-// As the shell finds it, preferring a file that can be run to one that cannot.
-std::optional<std::filesystem::path> find_program(const std::string& name);
-
 }  // namespace hindsight::doctor

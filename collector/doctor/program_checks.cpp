@@ -7,6 +7,7 @@
 
 #include "collector/doctor/executable.h"
 #include "collector/doctor/sections.h"
+#include "formats/programs.h"
 
 namespace hindsight::doctor {
 namespace {
@@ -51,7 +52,7 @@ Program follow(std::string name) {
   constexpr int kMostInterpreters = 4;
   std::string script;
   for (int depth = 0; depth <= kMostInterpreters; ++depth) {
-    const std::optional<fs::path> file = find_program(name);
+    const std::optional<fs::path> file = find_command(name);
     if (!file && depth == 0) return {failed(name + " was not found.", "Check its spelling and PATH.")};
     if (!file) {
       return {failed((script + " is a script for ").append(name) + ", which was not found.",

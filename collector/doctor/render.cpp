@@ -1,14 +1,10 @@
 #include "collector/doctor/render.h"
 
-#include <rapidjson/prettywriter.h>
-#include <rapidjson/stringbuffer.h>
-
 #include <algorithm>
 #include <array>
-#include <iomanip>
-#include <sstream>
-
-#include "collector/machine/system_files.h"
+#include "collector/messages.h"
+#include "collector/tables.h"
+#include "formats/machine_text.h"
 
 namespace hindsight::doctor {
 namespace {
@@ -53,38 +49,16 @@ std::string padded(std::string text, size_t width) {
   return text.append(width - std::min(width, text.size()), ' ');
 }
 
+collector::Table table_of_checks(const Diagnosis& diagnosis) {
+  collector::Table table{{"id", "status", "title", "seen", "fix"}};
+  for (const Section& section : diagnosis.sections) {
+    for (const Check& check : section.checks)
+      table.rows.push_back({check.id, look_of(check.status).word, check.title, check.seen, check.fix});
+  }
+  return table;
+}
+
 }  // namespace
-
-std::string csv_cell(const std::string& text) {
-  // A spreadsheet would run this as a formula.
-  const size_t first = text.find_first_not_of(' ');
-  const bool is_formula = first != std::string::npos && text.find_first_of("=+-@") == first;
-  std::ostringstream cell;
-  cell << std::quoted((is_formula ? "'" : "") + printable(text), '"', '"');
-  return cell.str();
-}
-
-std::string markdown_cell(const std::string& text) {
-  std::string cell;
-  for (const char c : printable(text)) {
-    if (std::string_view("\\`*_[]<>|&~").find(c) != std::string_view::npos) cell += '\\';
-    cell += c;
-  }
-  return cell;
-}
-
-std::string printable(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string result;
-  for (const unsigned char c : text) {
-    if (c >= ' ' && c <= '~') {
-      result += static_cast<char>(c);
-    } else {
-      result.append({'\\', 'x', kDigits[c / 16], kDigits[c % 16]});
-    }
-  }
-  return result;
-}
 
 std::string as_text(const Diagnosis& diagnosis, size_t width, bool colour) {
   constexpr size_t kStatusWidth = 11;
@@ -101,10 +75,10 @@ std::string as_text(const Diagnosis& diagnosis, size_t width, bool colour) {
     for (const Check& check : section.checks) {
       const Look look = look_of(check.status);
       text += "  " + styled(look.colour, padded(look.word, kStatusWidth)) + padded(check.title, kTitleWidth) +
-              wrapped(printable(check.seen), kIndent, width);
+              wrapped(collector::printable(check.seen), kIndent, width);
       if (check.fix.empty()) continue;
       text += std::string(kIndent - kFix.size(), ' ') + styled("1", std::string(kFix)) +
-              wrapped(check.fix == last_fix ? "The same." : printable(check.fix), kIndent, width);
+              wrapped(check.fix == last_fix ? "The same." : collector::printable(check.fix), kIndent, width);
       last_fix = check.fix;
     }
     text += "\n";
@@ -115,61 +89,23 @@ std::string as_text(const Diagnosis& diagnosis, size_t width, bool colour) {
 }
 
 std::string as_json(const Diagnosis& diagnosis) {
-  rapidjson::StringBuffer buffer;
-  rapidjson::PrettyWriter<rapidjson::StringBuffer> json(buffer);
-  json.SetIndent(' ', 2);
-  const auto member = [&](const char* key, const std::string& value) {
-    json.Key(key);
-    value.empty() ? json.Null() : json.String(printable(value).c_str());
-  };
-  json.StartObject();
-  json.Key("can_record_gpu");
-  json.Bool(diagnosis.can_record_gpu());
-  json.Key("can_record_nvtx");
-  json.Bool(diagnosis.can_record_nvtx());
-  member("verdict", diagnosis.verdict());
-  json.Key("checks");
-  json.StartArray();
-  for (const Section& section : diagnosis.sections) {
-    for (const Check& check : section.checks) {
-      json.StartObject();
-      member("id", check.id);
-      member("status", look_of(check.status).word);
-      member("title", check.title);
-      member("seen", check.seen);
-      member("fix", check.fix);
-      json.EndObject();
-    }
-  }
-  json.EndArray();
-  json.EndObject();
-  return buffer.GetString() + std::string("\n");
+  collector::JsonObject json;
+  json.add_flag("can_record_gpu", diagnosis.can_record_gpu());
+  json.add_flag("can_record_nvtx", diagnosis.can_record_nvtx());
+  json.add_text("verdict", diagnosis.verdict());
+  json.add_table("checks", table_of_checks(diagnosis));
+  return json.finish();
 }
 
-std::string as_csv(const Diagnosis& diagnosis) {
-  std::string text = "id,status,title,seen,fix\n";
-  for (const Section& section : diagnosis.sections) {
-    for (const Check& check : section.checks) {
-      text += machine::joined({check.id, look_of(check.status).word, check.title, csv_cell(check.seen),
-                               csv_cell(check.fix)},
-                              ",") +
-              "\n";
-    }
-  }
-  return text;
-}
+std::string as_csv(const Diagnosis& diagnosis) { return csv_of(table_of_checks(diagnosis)); }
 
 std::string as_markdown(const Diagnosis& diagnosis) {
   std::string text = "**" + diagnosis.verdict() + "**\n";
   for (const Section& section : diagnosis.sections) {
-    text += "\n## " + section.title + "\n\n| Check | Status | Seen | Fix |\n|-|-|-|-|\n";
-    for (const Check& check : section.checks) {
-      text += "| " +
-              machine::joined({check.title, look_of(check.status).word, markdown_cell(check.seen),
-                               markdown_cell(check.fix)},
-                              " | ") +
-              " |\n";
-    }
+    collector::Table table{{"Check", "Status", "Seen", "Fix"}};
+    for (const Check& check : section.checks)
+      table.rows.push_back({check.title, look_of(check.status).word, check.seen, check.fix});
+    text += "\n## " + section.title + "\n\n" + markdown_of(table);
   }
   return text;
 }

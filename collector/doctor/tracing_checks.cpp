@@ -7,6 +7,7 @@
 #include "collector/machine/system_files.h"
 #include "collector/nvtx_abi.h"
 #include "formats/facts.h"
+#include "formats/process_environment.h"
 
 namespace hindsight::doctor {
 namespace {
@@ -70,8 +71,7 @@ bool is_profiler(std::string_view name) {
 std::vector<std::string> injection_variables() {
   std::vector<std::string> set;
   for (const char* name : {"CUDA_INJECTION64_PATH", nvtx::kInjectionVariable, "LD_PRELOAD"}) {
-    const char* found = std::getenv(name);
-    const std::string value = found != nullptr ? found : "";
+    const std::string value = environment_value(name);
     const bool is_tool = name != std::string_view("LD_PRELOAD") ||
                          value.find("Injection") != std::string::npos ||
                          value.find("nsight") != std::string::npos;

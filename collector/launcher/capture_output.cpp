@@ -9,6 +9,7 @@
 #include <utility>
 #include "collector/counted.h"
 #include "collector/launcher/spool_place.h"
+#include "collector/messages.h"
 #include "formats/error.h"
 #include "formats/facts.h"
 #include "formats/hash.h"
@@ -105,8 +106,7 @@ void CaptureOutput::count_unwritten(const Batch& batch, int64_t now) {
 }
 
 void CaptureOutput::fail(const std::string& message) {
-  if (!std::exchange(told_of_failure_, true))
-    std::fprintf(stderr, "hindsight: %s The program runs on regardless.\n", message.c_str());
+  if (!std::exchange(told_of_failure_, true)) collector::tell(message + " The program runs on regardless.");
 }
 
 // A size is an upper limit on the capture, which is two successors long at most. A time is a lower limit.
@@ -164,7 +164,7 @@ bool CaptureOutput::close() {
       throw Error(path_, "cannot be written to its disk: " + failure + ".");
     closed_ = !unwritten_;
   } catch (const Error& error) {
-    std::fprintf(stderr, "hindsight: %s\n", error.what());
+    collector::tell(error.what());
   }
   return closed_;
 }

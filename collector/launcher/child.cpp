@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "collector/launcher/linux_host.h"
+#include "formats/programs.h"
 
 namespace hindsight::launcher {
 namespace {
@@ -69,9 +70,7 @@ void suspend_launcher() { raise_unheld(SIGTSTP); }
 
 Child::Child(const std::vector<std::string>& command, const HeldSignals& signals,
              const std::vector<OutputRelay::Redirection>& redirections) {
-  std::vector<char*> arguments(command.size() + 1);
-  for (size_t index = 0; index < command.size(); ++index)
-    arguments[index] = const_cast<char*>(command[index].c_str());
+  std::vector<std::string> arguments = command;
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &signals.original());
@@ -80,13 +79,14 @@ Child::Child(const std::vector<std::string>& command, const HeldSignals& signals
   posix_spawn_file_actions_init(&actions);
   for (const auto& [stream, replacement] : redirections)
     posix_spawn_file_actions_adddup2(&actions, replacement.descriptor(), stream);
-  int error = posix_spawnp(&pid_, command[0].c_str(), &actions, &attributes, arguments.data(), environ);
+  int error =
+      posix_spawnp(&pid_, command[0].c_str(), &actions, &attributes, exec_list(arguments).data(), environ);
   if (error == ENOEXEC) {
     // A shell runs a script that has no #! line, and refuses a binary.
-    std::array<std::string, 4> shell{"/bin/sh", "-c", "exec \"$@\"", "sh"};
-    for (size_t index = 0; index < shell.size(); ++index)
-      arguments.insert(arguments.begin() + index, shell[index].data());
-    if (posix_spawn(&pid_, arguments[0], &actions, &attributes, arguments.data(), environ) == 0) error = 0;
+    arguments.insert(arguments.begin(), {"/bin/sh", "-c", "exec \"$@\"", "sh"});
+    if (posix_spawn(&pid_, arguments[0].c_str(), &actions, &attributes, exec_list(arguments).data(),
+                    environ) == 0)
+      error = 0;
   }
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);

@@ -4,10 +4,11 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "collector/cupti_sonames.h"
 #include "collector/spool/layout.h"
+#include "formats/machine_text.h"
+#include "formats/process_environment.h"
 
 namespace hindsight::launcher {
 namespace {
@@ -16,13 +17,8 @@ namespace fs = std::filesystem;
 using Paths = std::vector<fs::path>;
 
 Paths paths_in(const char* variable) {
-  const char* value = std::getenv(variable);
-  std::istringstream list(value == nullptr ? "" : value);
-  Paths paths;
-  for (std::string path; std::getline(list, path, ':');) {
-    if (!path.empty()) paths.emplace_back(path);
-  }
-  return paths;
+  const std::vector<std::string> paths = machine::split(environment_value(variable), ":");
+  return {paths.begin(), paths.end()};
 }
 
 void add_matches(const fs::path& pattern, Paths& paths) {
@@ -108,8 +104,8 @@ std::string cupti_candidates(std::optional<int> driver_version, const fs::path& 
 
 CuptiChoice choose_cupti(std::optional<int> driver_version, const fs::path& own_libraries,
                          const std::vector<std::string>& command) {
-  const char* chosen = std::getenv(spool::kCuptiVariable);
-  if (chosen != nullptr && *chosen != '\0') return try_loading(chosen, driver_version);
+  const std::string chosen = environment_value(spool::kCuptiVariable);
+  if (!chosen.empty()) return try_loading(chosen, driver_version);
   for (const std::optional<int> limit : {driver_version, std::optional<int>()}) {
     for (const fs::path& file : candidates(limit, own_libraries, command)) {
       if (CuptiChoice choice = try_loading(file, driver_version); !choice.path.empty()) return choice;

@@ -2,8 +2,7 @@
 
 #include <dlfcn.h>
 
-#include <cstdio>
-
+#include "collector/messages.h"
 #include "formats/facts.h"
 
 namespace hindsight::launcher {
@@ -77,8 +76,7 @@ void explain_missing_gpu_data(const GpuOutcome& gpu, bool has_driver, hind::Fact
   // Recording only NVTX is a fair use of a machine with no GPU. An empty capture never is.
   const bool nvtx_only = !has_driver && !gpu.cuda_started && gpu.saw_annotations;
   add_note(facts, nvtx_only ? hind::Note::WARNING : hind::Note::ERROR, "no-gpu-data", text, why.advice);
-  std::fprintf(stderr, "hindsight: %s: %s %s\n", gpu.saw_work ? "GPU data is missing" : "no GPU data",
-               why.cause.c_str(), why.advice.c_str());
+  collector::tell((gpu.saw_work ? "GPU data is missing: " : "no GPU data: ") + why.cause + " " + why.advice);
 }
 
 }  // namespace hindsight::launcher

@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <cstdio>
 
 #include "collector/launcher/child.h"
 #include "collector/launcher/commands.h"
+#include "collector/messages.h"
 
 namespace hindsight::launcher {
 namespace {
@@ -68,7 +68,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) try {
   return hindsight::launcher::run(argc, argv);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "hindsight: %s\n", error.what());
+  hindsight::collector::tell(error.what());
   const auto* cannot_run = dynamic_cast<const hindsight::launcher::CannotRun*>(&error);
   return cannot_run != nullptr ? cannot_run->status : hindsight::launcher::kBadUsage;
 }

@@ -1,8 +1,7 @@
 #include "collector/launcher/process_decoder.h"
 
-#include <sstream>
-
 #include "formats/facts.h"
+#include "formats/machine_text.h"
 #include "formats/privacy.h"
 
 namespace hindsight::launcher {
@@ -123,9 +122,7 @@ void ProcessDecoder::name_thread(int64_t tid, std::string_view name) {
 void ProcessDecoder::add_cuda_log(const Record& record) {
   Definitions& definitions = timeline_.batch.definitions;
   const auto moment = read_as<spool::Moment>(record.body);
-  std::istringstream lines(mask_secrets(record.texts[0]));
-  for (std::string line; std::getline(lines, line);) {
-    if (line.empty()) continue;
+  for (const std::string& line : machine::split(mask_secrets(record.texts[0]), "\n")) {
     const std::array source{Attribute{definitions.text.intern("source"), definitions.text.intern("cuda")}};
     timeline_.add(hind::LOG, {.start = timeline_.since_zero(moment.time),
                               .track = definitions.tracks.intern(process_),

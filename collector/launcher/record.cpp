@@ -3,8 +3,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "collector/counters/recording.h"
 #include "collector/doctor/doctor.h"
 #include "collector/launcher/cupti_search.h"
@@ -16,6 +14,7 @@
 #include "collector/launcher/run_facts.h"
 #include "collector/launcher/spool_place.h"
 #include "collector/machine/monitor.h"
+#include "collector/messages.h"
 #include "collector/nvtx_abi.h"
 #include "formats/facts.h"
 #include "formats/privacy.h"
@@ -83,7 +82,7 @@ class Recording {
     describe();
     if (options_.command.empty()) {
       start_clock();
-      std::fputs("hindsight: recording the machine, with no program. Ctrl-C or SIGTERM ends it.\n", stderr);
+      collector::tell("recording the machine, with no program. Ctrl-C or SIGTERM ends it.");
       while (signals_.requests_to_end() == 0 && timeline_.now() < timeline_.window.end()) step();
       finish(timeline_.now());
       return {};
@@ -188,9 +187,8 @@ class Recording {
     } catch (const std::exception& error) {
       if (!child_) throw;
       finished_ = place_.kept = true;
-      std::fprintf(
-          stderr, "hindsight: recording failed: %s. Run `hindsight recover %s` when the program has ended.\n",
-          error.what(), options_.output.c_str());
+      collector::tell(std::string("recording failed: ") + error.what() + ". Run `hindsight recover " +
+                      options_.output + "` when the program has ended.");
       return false;
     }
   }
@@ -214,13 +212,7 @@ class Recording {
   // The clock samples show a step of the system clock, and when a killed recording was last alive.
   void before_segment() {
     monitor_.observe(timeline_.batch);
-    for (const auto& [clock, id] :
-         {std::pair(hind::MONOTONIC, CLOCK_MONOTONIC), {hind::BOOT, CLOCK_BOOTTIME}}) {
-      hind::ClockSample& sample = *facts().add_clock_sample();
-      sample.set_clock(clock);
-      sample.set_origin_ns(timeline_.now());
-      sample.set_clock_ns(now_ns(id));
-    }
+    add_clock_samples(facts(), timeline_.now());
   }
 
   // A further Ctrl-C or SIGTERM ends any of these waits.
@@ -249,7 +241,7 @@ class Recording {
                                                               : "no range had the name given to --range";
     add_note(facts(), hind::Note::WARNING, "never-started", "No events were kept, because " + cause + ".",
              "Record without that option to see what the program does, and when.");
-    std::fprintf(stderr, "hindsight: no events were kept, because %s.\n", cause.c_str());
+    collector::tell("no events were kept, because " + cause + ".");
   }
 
   void finish(int64_t end) {
@@ -265,8 +257,8 @@ class Recording {
     recorder_.write_segment();
     output_.close();
     place_.remove();
-    std::fprintf(stderr, "hindsight: %s%s\n", output_.summary().c_str(),
-                 child_ && !child_->ending() ? " The program runs on unrecorded." : "");
+    collector::tell(output_.summary() +
+                    (child_ && !child_->ending() ? " The program runs on unrecorded." : ""));
   }
 
   const RecordOptions& options_;

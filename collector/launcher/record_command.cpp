@@ -1,12 +1,14 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cmath>
 
-#include <algorithm>
 #include "collector/counters/options.h"
 #include "collector/counters/recording.h"
 #include "collector/launcher/commands.h"
 #include "collector/launcher/output_name.h"
 #include "collector/launcher/record.h"
+#include "collector/messages.h"
+#include "formats/quantity.h"
 
 namespace hindsight::launcher {
 namespace {
@@ -15,26 +17,21 @@ constexpr char kKeepGroup[] = "What to keep";
 constexpr int kMostRepeats = 9999;
 constexpr int64_t kSmallestKeptBytes = 100'000;
 
-using Units = std::map<std::string, double>;
-const Units kTimeUnits{{"", 1e9},   {"us", 1e3},   {"ms", 1e6},   {"s", 1e9},
-                       {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
-const Units kSizeUnits{{"kB", 1e3},     {"KB", 1e3},     {"MB", 1e6},    {"GB", 1e9},
-                       {"TB", 1e12},    {"M", 1e6},      {"G", 1e9},     {"KiB", 0x1p10},
-                       {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+const UnitFactors kTimeUnits{{"", 1e9},   {"us", 1e3},   {"ms", 1e6},   {"s", 1e9},
+                             {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
+const UnitFactors kSizeUnits{{"kB", 1e3},     {"KB", 1e3},     {"MB", 1e6},    {"GB", 1e9},
+                             {"TB", 1e12},    {"M", 1e6},      {"G", 1e9},     {"KiB", 0x1p10},
+                             {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
 
-std::optional<int64_t> quantity(const std::string& text, const Units& units) {
-  char* rest = nullptr;
-  const double number = std::strtod(text.c_str(), &rest);
-  const auto unit = units.find(rest);
-  if (rest == text.c_str() || unit == units.end() || !(number >= 0 && number * unit->second < 1e18))
-    return std::nullopt;
-  return std::llround(number * unit->second);
+std::optional<int64_t> amount_in(const std::string& text, const UnitFactors& units) {
+  const std::optional<double> amount = quantity(text, units);
+  return amount && *amount < 1e18 ? std::optional<int64_t>(std::llround(*amount)) : std::nullopt;
 }
 
 bool has_unit(const std::string& text) { return std::isalpha(static_cast<unsigned char>(text.back())) != 0; }
 
 int64_t time_in(const std::string& option, const std::string& text, int64_t least) {
-  const std::optional<int64_t> time = quantity(text, kTimeUnits);
+  const std::optional<int64_t> time = amount_in(text, kTimeUnits);
   if (time >= least) return *time;
   throw Error(option,
               "'" + text + "' is not a usable time. Give a number with ms, s, min, h or d, such as 30s.");
@@ -43,24 +40,24 @@ int64_t time_in(const std::string& option, const std::string& text, int64_t leas
 std::chrono::nanoseconds telemetry_period_in(const std::string& text) {
   constexpr int64_t kShortestNs = 10'000'000;
   if (text == "off") return {};
-  if (const auto time = quantity(text, kTimeUnits); time >= kShortestNs && has_unit(text))
+  if (const auto time = amount_in(text, kTimeUnits); time >= kShortestNs && has_unit(text))
     return std::chrono::nanoseconds(*time);
   throw Error("--telemetry",
               "'" + text + "' is not a period. Give off, or a time of 10ms or more with its unit.");
 }
 
 int64_t sample_period_in(const std::string& text) {
-  if (const auto time = quantity(text, kTimeUnits); time >= 100'000 && time <= 100'000'000 && has_unit(text))
+  if (const auto time = amount_in(text, kTimeUnits); time >= 100'000 && time <= 100'000'000 && has_unit(text))
     return *time;
   throw Error("--sample-period",
               "'" + text + "' is not a period. Give a time from 100us to 100ms with its unit.");
 }
 
 KeepLast keep_last_in(const std::string& text) {
-  if (const auto bytes = quantity(text, kSizeUnits); bytes >= kSmallestKeptBytes)
+  if (const auto bytes = amount_in(text, kSizeUnits); bytes >= kSmallestKeptBytes)
     return {.bytes = static_cast<uint64_t>(*bytes)};
   // A bare number could be either.
-  if (const auto time = quantity(text, kTimeUnits); time > 0 && has_unit(text)) return {.ns = *time};
+  if (const auto time = amount_in(text, kTimeUnits); time > 0 && has_unit(text)) return {.ns = *time};
   throw Error("--keep-last",
               "'" + text + "' is neither a time such as 60s nor a size such as 500MB, of 100kB or more.");
 }
@@ -85,8 +82,7 @@ hind::Ending record_repeatedly(RecordOptions options, int count, HeldSignals& si
     ending = record(options, signals);
     while (signals.wait({})) continue;
     if (!ending.has_signal() && ending.exit_status() == 0 && signals.requests_to_end() == 0) continue;
-    std::fprintf(stderr, "hindsight: the series ends with %s, which failed or was interrupted.\n",
-                 name.c_str());
+    collector::tell("the series ends with " + name + ", which failed or was interrupted.");
     break;
   }
   return ending;

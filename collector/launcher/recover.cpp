@@ -7,6 +7,7 @@
 #include "collector/launcher/capture_survey.h"
 #include "collector/launcher/recorder.h"
 #include "collector/launcher/spool_place.h"
+#include "collector/messages.h"
 #include "formats/error.h"
 #include "formats/facts.h"
 #include "formats/hind/segment_decoder.h"
@@ -99,7 +100,8 @@ std::string recover(const std::string& capture) {
   File file = lock_capture(capture);
   const CaptureSurvey survey = survey_capture(file);
   const std::optional<SpoolPlace> place = SpoolPlace::reopen(survey.spool);
-  std::string account = capture + " is already closed, and was left as it is.\n";
+  const std::string name = collector::printable(capture, collector::Keep::utf8);
+  std::string account = name + " is already closed, and was left as it is.\n";
   if (!survey.closed) {
     if (survey.spool.empty())
       throw Error(capture, "was not written by `record`. `hindsight convert` keeps whatever can be read.");
@@ -117,12 +119,13 @@ std::string recover(const std::string& capture) {
     unlink(successor_of(capture).c_str());
     account = torn == 0 ? "" : "Dropped a torn tail of " + collector::counted(torn, "byte") + ".\n";
     account += "Added " + collector::counted(recovery.output().events() - survey.position.events, "event") +
-               " and closed " + capture + ", which now has " + std::to_string(recovery.output().events()) +
+               " and closed " + name + ", which now has " + std::to_string(recovery.output().events()) +
                ".\nThe recorder had stopped early. " + missing + "\n";
   }
   if (!place) return account;
   place->remove();
-  return account + "Removed the spool " + place->path().string() + ".\n";
+  return account + "Removed the spool " +
+         collector::printable(place->path().string(), collector::Keep::utf8) + ".\n";
 }
 
 }  // namespace hindsight::launcher

@@ -7,11 +7,13 @@
 #include <memory>
 #include <random>
 
+#include "collector/clock.h"
 #include "collector/machine/host_description.h"
 #include "collector/system_names.h"
 #include "formats/facts.h"
 #include "formats/job.h"
 #include "formats/privacy.h"
+#include "formats/process_environment.h"
 
 namespace hindsight::launcher {
 namespace {
@@ -28,8 +30,7 @@ std::string user_name() {
   while (const passwd* user = users ? fgetpwent(users.get()) : nullptr) {
     if (user->pw_uid == getuid()) return user->pw_name;
   }
-  const char* name = std::getenv("USER");
-  return name != nullptr ? name : std::to_string(getuid());
+  return environment_value("USER", std::to_string(getuid()));
 }
 
 }  // namespace
@@ -52,6 +53,16 @@ void describe_run(const std::vector<std::string>& command, hind::Run& run) {
 void describe_machine(hind::Facts& facts) {
   machine::describe_host(facts);
   for (char** variable = environ; *variable != nullptr; ++variable) add_variable(facts, *variable);
+}
+
+void add_clock_samples(hind::Facts& facts, int64_t now) {
+  for (const auto& [clock, id] :
+       {std::pair(hind::MONOTONIC, CLOCK_MONOTONIC), {hind::BOOT, CLOCK_BOOTTIME}}) {
+    hind::ClockSample& sample = *facts.add_clock_sample();
+    sample.set_clock(clock);
+    sample.set_origin_ns(now);
+    sample.set_clock_ns(now_ns(id));
+  }
 }
 
 }  // namespace hindsight::launcher

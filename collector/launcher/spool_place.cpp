@@ -10,6 +10,7 @@
 #include "collector/launcher/linux_host.h"
 #include "collector/spool/layout.h"
 #include "formats/error.h"
+#include "formats/process_environment.h"
 
 namespace hindsight::launcher {
 namespace {
@@ -32,9 +33,7 @@ int fitness(const fs::path& folder) {
 }  // namespace
 
 fs::path choose_spool_parent(const fs::path& capture_folder) {
-  const char* variable = std::getenv("TMPDIR");
-  const std::array<fs::path, 4> candidates{variable == nullptr ? "" : variable, "/var/tmp", "/tmp",
-                                           capture_folder};
+  const std::array<fs::path, 4> candidates{environment_value("TMPDIR"), "/var/tmp", "/tmp", capture_folder};
   const fs::path& best = *std::ranges::max_element(candidates, {}, fitness);
   if (fitness(best) == 0) throw Error(std::string("no folder for the spool is writable. ") + kAdvice);
   return best;

@@ -6,13 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include "formats/process_environment.h"
 
 namespace hindsight::machine {
 
-std::string system_root() {
-  const char* root = std::getenv("HINDSIGHT_SYSTEM_ROOT");
-  return root != nullptr ? root : "";
-}
+std::string system_root() { return environment_value("HINDSIGHT_SYSTEM_ROOT"); }
 
 std::filesystem::path system_path(const std::string& path) { return system_root() + path; }
 

@@ -19,6 +19,13 @@ def out(tmp_path):
     return tmp_path / "run.hind"
 
 
+def test_messages_spell_out_control_characters_and_keep_accents(tmp_path):
+    path, spelt = tmp_path / "déjà\x1b[2J\u009b.hind", "déjà\\x1b[2J\\xc2\\x9b.hind"
+    wrote, refused = record(path, "true").stderr, record(path, "true", status=2).stderr
+    for told in (wrote, refused, run(COLLECT, "recover", path).stdout):
+        assert spelt in told and "\x1b" not in told
+
+
 def test_streams_arguments_and_status_pass_through(out):
     arguments = ["[a,b]", "", "--force", "--", "-o"]
     result = record(out, "sh", "-c", 'cat; printf "<%s>" "$@"; exit 7', "sh", *arguments, input="in", status=7)

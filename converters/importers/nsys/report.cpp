@@ -17,6 +17,7 @@
 #include "formats/error.h"
 #include "formats/machine_text.h"
 #include "formats/privacy.h"
+#include "formats/programs.h"
 
 namespace hindsight::nsys {
 namespace {
@@ -115,7 +116,7 @@ void export_report(const std::string& nsys, const File& report, const std::strin
 
 // Commands read their inputs several times, and the viewer's panels do so at once.
 std::string export_of(const File& report, const std::string& path) {
-  const std::optional<std::string> nsys = program_on_path("nsys");
+  const std::optional<std::string> nsys = find_helper("nsys");
   if (!nsys) throw Error(report.name(), export_advice(report.name()));
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
@@ -144,7 +145,7 @@ std::unique_ptr<Source> open_report(const File& file, const std::string& path, c
 
 void announce_exports_with(void (*tell)(std::string_view)) { announce = tell; }
 
-bool can_export() { return program_on_path("nsys").has_value(); }
+bool can_export() { return find_helper("nsys").has_value(); }
 
 std::string export_advice(const std::string& name) {
   return "is an Nsight Systems report, which only nsys can read, and nsys is not on PATH. Give Hindsight its "
