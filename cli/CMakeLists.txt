@@ -1,11 +1,11 @@
 add_library(hindsight_output STATIC
+  output/cells.cpp
   output/data_cells.cpp
   output/data_formats.cpp
   output/layout.cpp
   output/markdown.cpp
   output/plain_text.cpp
   output/short_names.cpp
-  output/terminal.cpp
   output/text.cpp)
 target_include_directories(hindsight_output SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(hindsight_output
@@ -15,15 +15,15 @@ target_link_libraries(hindsight_output
 add_subdirectory(html)
 
 # What the command line and the viewer share, beyond output.
-add_library(hindsight_front STATIC log_lines.cpp quantities.cpp)
-target_link_libraries(hindsight_front PUBLIC hindsight_analyzer hindsight_converters)
+add_library(hindsight_front STATIC log_lines.cpp messages.cpp quantities.cpp read_origins.cpp)
+target_link_libraries(hindsight_front PUBLIC hindsight_analyzer hindsight_converters PRIVATE hindsight_output fmt::fmt)
 
+file(GLOB exports CONFIGURE_DEPENDS exports/*.cpp)
 add_executable(hindsight
   command.cpp
   diff_options.cpp
   filter_options.cpp
   main.cpp
-  messages.cpp
   output_file.cpp
   reading.cpp
   commands/convert.cpp
@@ -36,11 +36,9 @@ add_executable(hindsight
   commands/stats.cpp
   commands/summarize.cpp
   commands/trend.cpp
-  exports/folded.cpp
-  exports/html.cpp
-  exports/registry.cpp
-  exports/stages.cpp
+  ${exports}
   exports/tables/database.cpp
+  exports/tables/lost_details.cpp
   exports/tables/partitions.cpp
   exports/tables/reading.cpp
   exports/tables/row_format.cpp

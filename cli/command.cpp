@@ -4,6 +4,7 @@
 #include <map>
 
 #include "formats/error.h"
+#include "formats/machine_text.h"
 
 namespace hindsight {
 
@@ -39,6 +40,19 @@ void Command::optional_text(const std::string& name, std::string& value, const s
 
 void Command::texts(const std::string& name, std::vector<std::string>& values, const std::string& help) {
   app_.add_option(name, values, help)->option_text("...")->required();
+}
+
+void Command::list(const std::string& name, std::vector<std::string>& values, const std::string& placeholder,
+                   const std::string& help) {
+  // CLI11's own lists would take a positional argument's neighbours too.
+  const bool required = !name.starts_with('-');
+  const auto take = [name, required, &values](const std::string& text) {
+    values = machine::split(text, ",");
+    if (required && values.empty()) throw CLI::RequiredError(name);
+  };
+  app_.add_option_function<std::string>(name, take, help)
+      ->option_text(placeholder.empty() ? " " : placeholder)
+      ->required(required);
 }
 
 void Command::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,

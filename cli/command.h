@@ -30,6 +30,9 @@ class Command {
                      const std::string& help);
   void optional_text(const std::string& name, std::string& value, const std::string& help);
   void texts(const std::string& name, std::vector<std::string>& values, const std::string& help);
+  // Words separated by commas.
+  void list(const std::string& name, std::vector<std::string>& values, const std::string& placeholder,
+            const std::string& help);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
   void count(const std::string& name, std::optional<size_t>& value, const std::string& help);

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "cli/output/plain_text.h"
-#include "cli/output/terminal.h"
+#include "formats/terminal.h"
 
 namespace hindsight {
 

@@ -5,8 +5,15 @@
 #include "converters/exporters/destination.h"
 
 namespace hindsight {
+namespace {
 
 namespace fs = std::filesystem;
+
+void refuse_unless_forced(const std::string& output, bool force) {
+  if (!force) throw Error(output, "already exists. Choose another name, or add --force to replace it.");
+}
+
+}  // namespace
 
 void check_folder_is_free(const std::string& output, const Inputs& inputs, bool force) {
   std::error_code ignored;
@@ -21,7 +28,7 @@ void check_folder_is_free(const std::string& output, const Inputs& inputs, bool 
     if (fs::weakly_canonical(file.name(), ignored).string().starts_with(inside))
       throw Error(output, "holds an input, and inputs are never changed. Choose another name.");
   }
-  if (!force) throw Error(output, "already exists. Choose another name, or add --force to replace it.");
+  refuse_unless_forced(output, force);
 }
 
 void check_output_is_free(const std::string& output, const Inputs& inputs, bool force) {
@@ -34,7 +41,7 @@ void check_output_is_free(const std::string& output, const Inputs& inputs, bool 
   }
   if (!fs::is_regular_file(output, ignored))
     throw Error(output, "is not an ordinary file. Choose another name.");
-  if (!force) throw Error(output, "already exists. Choose another name, or add --force to replace it.");
+  refuse_unless_forced(output, force);
 }
 
 }  // namespace hindsight

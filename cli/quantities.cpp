@@ -1,28 +1,11 @@
 #include "cli/quantities.h"
 
-#include <charconv>
 #include <cmath>
-#include <map>
-#include <optional>
 
 #include "formats/error.h"
+#include "formats/quantity.h"
 
 namespace hindsight {
-namespace {
-
-// A number that is not negative, times the factor of the unit that follows it.
-std::optional<double> quantity(std::string_view text, const std::map<std::string_view, double>& units) {
-  double number = 0;
-  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
-  const auto unit = units.find(
-      std::string_view(std::find_if(rest, text.end(), [](char c) { return c != ' '; }), text.end()));
-  if (error != std::errc() || !std::isfinite(number) || number < 0) return std::nullopt;
-  if (number == 0 && rest == text.end()) return 0;
-  if (unit == units.end()) return std::nullopt;
-  return number * unit->second;
-}
-
-}  // namespace
 
 Interval parse_time_range(const std::string& option, const std::string& text) {
   const auto time = [&](std::string_view part, int64_t if_empty) {

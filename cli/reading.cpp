@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <map>
+#include <set>
 #include "analyzer/units.h"
 #include "cli/messages.h"
-#include "cli/output/terminal.h"
+#include "cli/read_origins.h"
 #include "converters/importers/nsys/report.h"
+#include "formats/terminal.h"
 
 namespace hindsight {
 namespace {
@@ -16,6 +19,42 @@ constexpr size_t kMostWarnings = 8;
 void tell_over_progress_bar(std::string_view message) {
   if (is_terminal(STDERR_FILENO)) std::fputs("\r\x1B[K", stderr);
   tell(message);
+}
+
+// The notes in which an importer says that it gives less than the file holds.
+enum class Shortfall {
+  none,
+  omission,  // Of data that no result depends on.
+  loss,
+};
+
+Shortfall shortfall_in(const hind::Note& note) {
+  static const std::map<std::string_view, Shortfall> kShortfalls{{"not-imported", Shortfall::omission},
+                                                                 {"events-not-imported", Shortfall::loss},
+                                                                 {"newer-data", Shortfall::loss},
+                                                                 {"summary-file", Shortfall::loss}};
+  const auto found = kShortfalls.find(note.id());
+  return found == kShortfalls.end() ? Shortfall::none : found->second;
+}
+
+std::vector<std::string> messages_of(Shortfall shortfall, const std::vector<Origin>& origins) {
+  std::vector<std::string> messages;
+  for (const Origin& origin : origins) {
+    if (shortfall == Shortfall::loss) {
+      for (const hind::Gap& gap : origin.facts.gap()) messages.push_back(origin.file + ": " + gap.text());
+    }
+    for (const hind::Note& note : origin.facts.note()) {
+      if (shortfall_in(note) == shortfall) messages.push_back(origin.file + ": " + note.text());
+    }
+  }
+  return messages;
+}
+
+// Those that no earlier reading gave.
+std::vector<std::string> untold(std::vector<std::string> messages, std::set<std::string>& told) {
+  std::erase_if(messages, [&](const std::string& message) { return told.contains(message); });
+  told.insert(messages.begin(), messages.end());
+  return messages;
 }
 
 }  // namespace
@@ -38,25 +77,13 @@ Reader reader_for(Inputs& inputs) {
   return [&inputs](OriginSink& origin_sink, std::vector<Sink*> sinks) {
     const std::vector<InputFile>& files = inputs.files();
     ProgressBar bar("Reading " + (files.size() == 1 ? files.front().name() : counted(files.size(), "file")));
-    sinks.push_back(&origin_sink);
-    inputs.read(sinks, [&](double fraction) { bar.update(fraction); });
-    std::vector<Origin> origins = origin_sink.finish();
-    for (size_t at = 0; at < origins.size(); ++at)
-      origins[at].file = files[inputs.file_of_origin()[at]].name();
-    return origins;
+    return read_origins(inputs, origin_sink, std::move(sinks),
+                        [&](double fraction) { bar.update(fraction); });
   };
 }
 
 std::vector<std::string> loss_messages(const std::vector<Origin>& origins) {
-  std::vector<std::string> messages;
-  for (const Origin& origin : origins) {
-    for (const hind::Gap& gap : origin.facts.gap()) messages.push_back(origin.file + ": " + gap.text());
-    for (const hind::Note& note : origin.facts.note()) {
-      if (note.id() == "newer-data" || note.id() == "summary-file" || note.id() == "events-not-imported")
-        messages.push_back(origin.file + ": " + note.text());
-    }
-  }
-  return messages;
+  return messages_of(Shortfall::loss, origins);
 }
 
 void add_losses(Document& document, const std::vector<Origin>& origins, const std::string& format) {
@@ -65,10 +92,13 @@ void add_losses(Document& document, const std::vector<Origin>& origins, const st
     document.emplace_back(Record{"", "Missing data", {{{"losses", ""}, losses}}});
 }
 
-Reader warning_reader_for(Inputs& inputs) {
-  return [read = reader_for(inputs)](OriginSink& origin_sink, std::vector<Sink*> sinks) {
+Reader warning_reader_for(Inputs& inputs, Omissions omissions) {
+  return [read = reader_for(inputs), omissions, told = std::make_shared<std::set<std::string>>()](
+             OriginSink& origin_sink, std::vector<Sink*> sinks) {
     std::vector<Origin> origins = read(origin_sink, std::move(sinks));
-    warn_of(loss_messages(origins));
+    warn_of(untold(loss_messages(origins), *told));
+    if (omissions == Omissions::tell)
+      std::ranges::for_each(untold(messages_of(Shortfall::omission, origins), *told), tell);
     return origins;
   };
 }

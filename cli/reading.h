@@ -21,7 +21,11 @@ std::vector<std::string> loss_messages(const std::vector<Origin>& origins);
 // Adds those messages to a document in a format that travels without the warnings on standard error.
 void add_losses(Document& document, const std::vector<Origin>& origins, const std::string& format);
 
-// Reads with a progress bar, and warns of anything that was lost.
-Reader warning_reader_for(Inputs& inputs);
+// What an importer passes over, such as a table of an export. It matters to those who mean to keep only a
+// copy.
+enum class Omissions { ignore, tell };
+
+// Reads with a progress bar, and warns of anything that was lost, once however often it reads.
+Reader warning_reader_for(Inputs& inputs, Omissions omissions = Omissions::ignore);
 
 }  // namespace hindsight

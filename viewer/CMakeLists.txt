@@ -25,6 +25,7 @@ add_executable(hindsight-view
   loading.cpp
   main.cpp
   settings.cpp
+  shortcuts.cpp
   workspace.cpp
   ${panels}
   widgets/document_view.cpp
@@ -32,6 +33,7 @@ add_executable(hindsight-view
   widgets/file_dialog.cpp
   widgets/layout.cpp
   widgets/plot.cpp
+  widgets/table_export.cpp
   widgets/table_order.cpp
   widgets/table_view.cpp)
 # The panels do little work themselves, and build in half the time.

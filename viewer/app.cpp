@@ -8,8 +8,8 @@
 #include "formats/error.h"
 #include "viewer/platform/compat.h"
 #include "viewer/platform/probe.h"
+#include "viewer/shortcuts.h"
 #include "viewer/theme.h"
-#include "viewer/timeline/timeline_view.h"
 #include "viewer/widgets/errands.h"
 #include "viewer/widgets/file_dialog.h"
 #include "viewer/widgets/layout.h"
@@ -20,7 +20,6 @@ namespace hindsight::viewer {
 namespace {
 
 using Paths = std::vector<std::string>;
-using Shortcuts = std::vector<std::pair<const char*, const char*>>;
 
 constexpr float kZoomStep = 0.125F;
 constexpr Size kRoomySize{900, 560};
@@ -31,50 +30,6 @@ std::string opening_text(const Opening& opening) {
   for (const std::string& path : opening.paths)
     words += (words.empty() ? "" : opening.is_diff ? " → " : ", ") + path;
   return cut_middle(printable(words), 80);
-}
-
-void draw_shortcuts(const char* title, const Shortcuts& shortcuts) {
-  text(title, 0, theme().bold);
-  float width = 0;
-  for (const auto& [keys, meaning] : shortcuts) width = std::max(width, text_width(keys));
-  for (const auto& [keys, meaning] : shortcuts) {
-    text(keys, theme().accent);
-    probe_item("shortcut", keys);
-    ImGui::SameLine(width + em());
-    wrapped_text(meaning);
-  }
-  ImGui::Dummy({0, em(0.5F)});
-}
-
-void draw_shortcut_sheet() {
-  const ImVec2 screen = ImGui::GetIO().DisplaySize;
-  const ImVec2 size(std::min(em(74), 0.95F * screen.x), std::min(em(32), 0.9F * screen.y));
-  ImGui::SetNextWindowPos({screen.x / 2, screen.y / 2}, ImGuiCond_Always, {0.5F, 0.5F});
-  ImGui::SetNextWindowSize(size);
-  if (!ImGui::BeginPopupModal("shortcuts", nullptr, ImGuiWindowFlags_NoDecoration)) return;
-  text("Shortcuts", 0, theme().heading);
-  pane("window", {0.44F * size.x, -ImGui::GetFrameHeightWithSpacing()}, [] {
-    draw_shortcuts("Everywhere", {{"Ctrl+O", "Open files or a folder"},
-                                  {"Ctrl+D", "Compare two runs"},
-                                  {"F5", "Read the inputs again"},
-                                  {"Ctrl+1 to 6", "Go to a tab"},
-                                  {"Ctrl+T", "Light or dark"},
-                                  {"Ctrl +, −, 0", "Larger, smaller, usual size"},
-                                  {"F1", "This sheet"},
-                                  {"Ctrl+Q", "Quit"}});
-    draw_shortcuts("Tables", {{"Click a heading", "Sort"},
-                              {"Ctrl+F", "Filter"},
-                              {"↑ ↓, Page, Home, End", "Move the selection"},
-                              {"Double click, Enter", "Show on the timeline"},
-                              {"Ctrl+C", "Copy the row"},
-                              {"Right click", "Copy or export"},
-                              {"Ctrl+Enter", "Run the SQL query"}});
-  });
-  ImGui::SameLine();
-  pane("timeline", {0, -ImGui::GetFrameHeightWithSpacing()},
-       [] { draw_shortcuts("Timeline", timeline_shortcuts()); });
-  if (button("Close") || key_pressed(Key::escape)) ImGui::CloseCurrentPopup();
-  ImGui::EndPopup();
 }
 
 class App {

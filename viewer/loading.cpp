@@ -1,6 +1,7 @@
 #include "viewer/loading.h"
 
 #include "analyzer/report.h"
+#include "cli/read_origins.h"
 #include "converters/inputs.h"
 #include "viewer/widgets/text.h"
 
@@ -10,11 +11,7 @@ InputReader open_reader(const std::vector<std::string>& paths, std::function<voi
                         bool logs_only_if_alone) {
   const auto inputs = std::make_shared<Inputs>(paths, logs_only_if_alone ? Logs::if_alone : Logs::read);
   return [inputs, progress = std::move(progress)](OriginSink& origin_sink, std::vector<Sink*> sinks) {
-    sinks.push_back(&origin_sink);
-    inputs->read(sinks, progress);
-    std::vector<Origin> origins = origin_sink.finish();
-    for (size_t at = 0; at < origins.size(); ++at)
-      origins[at].file = inputs->files()[inputs->file_of_origin()[at]].name();
+    std::vector<Origin> origins = read_origins(*inputs, origin_sink, std::move(sinks), progress);
     // The command line says this on standard error. Here it becomes a finding.
     for (size_t at = 0; !origins.empty() && at < std::min<size_t>(inputs->passed_over().size(), 8); ++at) {
       hind::Note& note = *origins.front().facts.add_note();

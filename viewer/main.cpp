@@ -6,7 +6,7 @@
 #include <fstream>
 #include <list>
 
-#include "cli/output/plain_text.h"
+#include "cli/messages.h"
 #include "cli/quantities.h"
 #include "converters/importers/nsys/report.h"
 #include "converters/temporary_file.h"
@@ -108,8 +108,7 @@ int run(int argc, char** argv) {
     if (path == "-" || std::filesystem::is_fifo(path))
       path = keep_stream(path == "-" ? "/dev/stdin" : path, copies);
   }
-  nsys::announce_exports_with(
-      [](std::string_view text) { std::cerr << "hindsight: " + printable(text) + "\n"; });
+  nsys::announce_exports_with(tell);
   start_probing(description);
   run_app(options);
   return 0;
@@ -131,7 +130,7 @@ int main(int argc, char** argv) {
   try {
     status = hindsight::viewer::run(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "hindsight: " << hindsight::printable(error.what()) << '\n';
+    hindsight::tell(error.what());
   }
   std::cout.flush();
   hindsight::viewer::leave(status);

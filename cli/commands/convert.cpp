@@ -1,9 +1,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <filesystem>
-#include <sstream>
-
 #include "analyzer/units.h"
 #include "cli/commands/commands.h"
 #include "cli/exports/export.h"
@@ -21,7 +18,7 @@ struct ConvertOptions {
   std::string output;
   std::string format;
   std::string compression;
-  std::string tables;
+  std::vector<std::string> tables;
   bool partition = false;
   FilterOptions filter;
   bool force = false;
@@ -37,8 +34,8 @@ struct Format {
 
 std::vector<std::string> formats_that(bool Exporter::*can = nullptr) {
   std::vector<std::string> names;
-  for (const Exporter& exporter : exporters()) {
-    if (can == nullptr || exporter.*can) names.emplace_back(exporter.extension);
+  for (const Exporter* exporter : kExporters) {
+    if (can == nullptr || exporter->*can) names.emplace_back(exporter->extension);
   }
   return names;
 }
@@ -61,8 +58,8 @@ Format format_for(const ConvertOptions& options) {
     compression = asked;
   }
   if (!options.format.empty()) name = "." + options.format;
-  for (const Exporter& exporter : exporters()) {
-    if (name.ends_with(fmt::format(".{}", exporter.extension))) return {exporter, compression};
+  for (const Exporter* exporter : kExporters) {
+    if (name.ends_with(fmt::format(".{}", exporter->extension))) return {*exporter, compression};
   }
   if (options.output == "-" || options.partition) {
     throw Error(
@@ -103,9 +100,8 @@ int run_convert(ConvertOptions options) {
     (options.partition ? check_folder_is_free : check_output_is_free)(options.output, inputs, options.force);
 
   Destination destination(options.output, format.compression, options.partition);
-  Export job{announcing(reader_for(inputs)), destination, inputs.files(), options.partition};
-  std::istringstream tables(options.tables);
-  for (std::string table; std::getline(tables, table, ',');) job.tables.push_back(table);
+  Export job{warning_reader_for(inputs, Omissions::tell), destination, inputs.files(), options.partition,
+             options.tables};
   if (options.filter.any()) job.read = selecting(job.read, options.filter);
   redaction::Tally tally;
   if (options.redact) job.read = redacting(job.read, options.redact_names, options.key_file, tally);
@@ -115,9 +111,9 @@ int run_convert(ConvertOptions options) {
   const Exported exported = format.exporter.write(job);
   const std::optional<uint64_t> bytes = destination.keep();
   if (options.redact) {
-    tell(fmt::format(
-        "redacted: {}. Look it over{} before you share it.", redaction::tally_text(tally),
-        format.exporter.extension == "hind" ? " with `hindsight info` and `hindsight logs`" : ""));
+    const std::string_view tools = format.exporter.look_over_with;
+    tell(fmt::format("redacted: {}. Look it over{}{} before you share it.", redaction::tally_text(tally),
+                     tools.empty() ? "" : " with ", tools));
   }
   if (!exported.left_out.empty())
     tell(fmt::format("not carried by .{}: {}.", format.exporter.extension,
@@ -138,7 +134,7 @@ Action declare_convert(Command& command) {
   command.choice("--to", options->format, formats_that(),
                  "The format, if the output's extension does not say");
   command.choice("--compress", options->compression, {"gzip", "zstd"}, "The same for the compression");
-  command.text("--table", options->tables, "NAME[,NAME...]", "Only these tables of `hindsight sql --schema`");
+  command.list("--table", options->tables, "NAME[,NAME...]", "Only these tables of `hindsight sql --schema`");
   command.flag("--partition", options->partition, "Write a folder, with files for each run and rank");
   declare_filter_options(command, options->filter);
   command.flag("--force", options->force, "Replace the output if it exists");
@@ -154,8 +150,8 @@ Action declare_convert(Command& command) {
       "  hindsight convert fleet/ --partition --to csv --compress zstd -o tables/\n\nInputs:";
   for (const Importer* importer : kImporters) examples += fmt::format("\n  {}", importer->description);
   examples += "\n\nLogs, and archives of them, are inputs too.\n\nOutputs:";
-  for (const Exporter& exporter : exporters())
-    examples += fmt::format("\n  .{:<9}{}", exporter.extension, exporter.description);
+  for (const Exporter* exporter : kExporters)
+    examples += fmt::format("\n  .{:<9}{}", exporter->extension, exporter->description);
   command.examples(examples);
   return [options] { return run_convert(*options); };
 }

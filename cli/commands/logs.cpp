@@ -11,6 +11,7 @@
 #include "cli/output/output.h"
 #include "cli/output/plain_text.h"
 #include "cli/quantities.h"
+#include "cli/read_origins.h"
 #include "cli/reading.h"
 
 namespace hindsight {
@@ -85,9 +86,7 @@ class Printer {
     } else {
       merge();
     }
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
-      throw Error("standard output",
-                  "cannot be written: " + system_error_text() + ". The result is incomplete.");
+    finish_output();
   }
 
  private:
@@ -104,10 +103,7 @@ class Printer {
       if (is_wanted_file(line, input)) print_line("", place_of(line, input), text);
     });
     OriginSink facts(OriginSink::Depth::facts_only);
-    inputs_.read(std::array<Sink*, 2>{&sink, &facts});
-    std::vector<Origin> origins = facts.finish();
-    for (Origin& origin : origins) origin.file = input;
-    std::ranges::for_each(loss_messages(origins), warn);
+    std::ranges::for_each(loss_messages(read_origins(inputs_, facts, {&sink})), warn);
   }
 
   void narrow_to_time_range(const std::vector<Origin>& origins) {

@@ -27,11 +27,7 @@ int run_sql(const SqlOptions& options) {
 
   // As `report` does, so that both number the origins alike.
   Inputs inputs = open_inputs(options.inputs, Logs::read);
-  bool warned = false;  // A query can take more than one reading.
-  sql::Engine engine([&](OriginSink& origins, std::vector<Sink*> sinks) {
-    return (std::exchange(warned, true) ? reader_for(inputs) : warning_reader_for(inputs))(origins,
-                                                                                           std::move(sinks));
-  });
+  sql::Engine engine(warning_reader_for(inputs));
   Document document{engine.table(options.query, shown == 0 ? SIZE_MAX : shown)};
   add_losses(document, engine.origins(), output.format);
   print(std::move(document), output);

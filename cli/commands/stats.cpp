@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <sstream>
-
 #include "analyzer/stats_tables.h"
 #include "cli/commands/commands.h"
 #include "cli/filter_options.h"
@@ -12,22 +10,17 @@ namespace hindsight {
 namespace {
 
 struct TableOptions {
-  std::string tables;
+  std::vector<std::string> tables;
   std::vector<std::string> inputs;
   std::string by = "name";
   FilterOptions filter;
   OutputOptions output;
 };
 
-std::vector<const StatsTable*> chosen_tables(const std::string& list) {
-  std::vector<const StatsTable*> tables;
-  std::istringstream keys(list + ",");
-  for (std::string key; std::getline(keys, key, ',');) tables.push_back(&stats_table(key));
-  return tables;
-}
-
 int run_stats(const TableOptions& options) {
-  const std::vector<const StatsTable*> tables = chosen_tables(options.tables);
+  std::vector<const StatsTable*> tables(options.tables.size());
+  std::ranges::transform(options.tables, tables.begin(),
+                         [](const std::string& key) { return &stats_table(key); });
   const Grouping grouping{.by_shape = options.by == "shape", .by_stem = options.by == "stem"};
   check(options.filter);
   Inputs inputs = open_inputs(options.inputs);
@@ -57,7 +50,7 @@ Action declare_stats(Command& command) {
   const auto options = std::make_shared<TableOptions>();
   std::vector<std::string_view> keys;
   for (const StatsTable& table : stats_tables()) keys.push_back(table.key);
-  command.text("TABLES", options->tables, "", fmt::format("Separated by commas: {}", fmt::join(keys, ", ")));
+  command.list("TABLES", options->tables, "", fmt::format("Separated by commas: {}", fmt::join(keys, ", ")));
   command.texts("INPUT", options->inputs, "Captures, traces or folders of them");
   command.choice("--by", options->by, {"name", "shape", "stem"},
                  "Group by name; also by launch shape or copy size; or by name without serial numbers");

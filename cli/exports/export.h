@@ -1,9 +1,10 @@
 #pragma once
 
-// Every format that Hindsight writes. A new one is a file and a line in registry.cpp.
+// Every format that Hindsight writes. A new one is a file and a line in exporters.def.
 
 #include <span>
 
+#include <array>
 #include "analyzer/analysis.h"
 #include "converters/exporters/destination.h"
 #include "converters/exporters/file_sink.h"
@@ -33,11 +34,31 @@ struct Exporter {
   bool partitions = false;
   bool chooses_tables = false;
   Logs logs = Logs::read;
+  std::string_view look_over_with;  // The commands that show a redacted output, if no common tool does.
 };
 
-std::span<const Exporter> exporters();
+#define EXPORTER(name) extern const Exporter name;
+#include "cli/exports/exporters.def"
+#undef EXPORTER
+
+inline constexpr std::array kExporters{
+#define EXPORTER(name) &(name),
+#include "cli/exports/exporters.def"
+#undef EXPORTER
+};
 
 // Reads the inputs into the sink, and completes it.
 Exported write_through(FileSink& sink, const Export& job);
+
+// Adds a phrase such as "the times of 3 events in a log" to what was left out, unless the count is 0.
+void leave_out(Exported& exported, std::string_view before, int64_t count, std::string_view noun,
+               std::string_view after = "");
+
+struct Attached {
+  int64_t files = 0;
+  int64_t totals = 0;  // A profiler's summary is attached too, and is not among the files.
+};
+
+Attached attached_to(const std::vector<Origin>& origins);
 
 }  // namespace hindsight

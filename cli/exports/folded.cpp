@@ -1,4 +1,4 @@
-#include "cli/exports/folded.h"
+// Folded stacks for flame graphs: GPU time under what launched it, and the host's self time.
 
 #include <fmt/format.h>
 #include <tsl/robin_map.h>
@@ -7,6 +7,7 @@
 #include "analyzer/timeline/search.h"
 #include "analyzer/timeline/timeline_sink.h"
 #include "analyzer/units.h"
+#include "cli/exports/export.h"
 #include "cli/output/plain_text.h"
 #include "formats/kinds.h"
 #include "formats/totals.h"
@@ -265,8 +266,6 @@ std::vector<std::string> origin_frames(const std::vector<Origin>& origins) {
   return frames;
 }
 
-}  // namespace
-
 Exported write_folded(const Export& job) {
   Stacks stacks;
   int64_t too_deep = 0;
@@ -283,9 +282,6 @@ Exported write_folded(const Export& job) {
   const std::vector<Origin> origins = job.read(survey, {&sink});
   stacks.write(origin_frames(origins), job.destination);
 
-  const auto leave_out = [&](int64_t count, const std::string& noun, std::string_view rest = "") {
-    if (count > 0) exported.left_out.push_back(counted(count, noun).append(rest));
-  };
   exported.left_out.emplace_back("the order, start times and details of events");
   int64_t stacked = 0;
   for (size_t number = 0; number < kKindCount; ++number) {
@@ -295,19 +291,28 @@ Exported write_folded(const Export& job) {
     if (std::ranges::count(kStackedKinds, kind) > 0) {
       stacked += events;
     } else {
-      leave_out(events, kind_name(kind) + " event");
+      leave_out(exported, "", events, kind_name(kind) + " event");
     }
   }
-  leave_out(stacked - static_cast<int64_t>(exported.events), "event", " with no known duration or thread");
-  leave_out(too_deep, "frame",
+  leave_out(exported, "", stacked - static_cast<int64_t>(exported.events), "event",
+            " with no known duration or thread");
+  leave_out(exported, "", too_deep, "frame",
             fmt::format(" more than {} deep, whose time goes to the frame above", kDeepestScope));
-  leave_out(std::ranges::count_if(origins,
+  leave_out(exported, "",
+            std::ranges::count_if(origins,
                                   [](const Origin& it) { return it.setting("content") == kTotalsContent; }),
             "summary file", ", with totals but no stacks");
   int64_t gaps = 0;
   for (const Origin& origin : origins) gaps += origin.facts.gap_size();
-  leave_out(gaps, "gap", " in the recording, so the totals are too low");
+  leave_out(exported, "", gaps, "gap", " in the recording, so the totals are too low");
   return exported;
 }
+
+}  // namespace
+
+const Exporter kFoldedExporter{.extension = "folded",
+                               .description = "Folded stacks, for flame graphs of GPU and host time",
+                               .write = write_folded,
+                               .compresses = true};
 
 }  // namespace hindsight

@@ -1,8 +1,10 @@
-#include "cli/exports/html.h"
+// The page of `report --format html`.
 
+#include "cli/exports/export.h"
 #include "cli/html/report_page.h"
 
 namespace hindsight {
+namespace {
 
 Exported write_html(const Export& job) {
   overview::IllustratedReport illustrated = overview::make_illustrated_report(job.read);
@@ -14,5 +16,12 @@ Exported write_html(const Export& job) {
   for (const LogFile& file : illustrated.report.logs.files) exported.events += file.lines;
   return exported;
 }
+
+}  // namespace
+
+const Exporter kHtmlExporter{.extension = "html",
+                             .description = "The report as one page, with charts and a timeline",
+                             .write = write_html,
+                             .compresses = true};
 
 }  // namespace hindsight

@@ -7,7 +7,8 @@
 #include "analyzer/names.h"
 #include "analyzer/selection.h"
 #include "cli/messages.h"
-#include "cli/reading.h"
+#include "formats/facts.h"
+#include "formats/pump.h"
 
 namespace hindsight {
 namespace {
@@ -36,9 +37,9 @@ class Audience final : public Sink {
   }
 
   // Gives the origins as they leave the stage.
-  std::vector<Origin> read_through(Sink& stage, const Reader& read) {
+  std::vector<Origin> read_through(std::vector<Sink*> stages, const Reader& read) {
     OriginSink before_stage(OriginSink::Depth::facts_only);
-    const std::vector<Origin> sources = read(before_stage, {&stage});
+    const std::vector<Origin> sources = read(before_stage, std::move(stages));
     std::vector<Origin> origins = origins_.finish();
     for (size_t at = 0; at < origins.size(); ++at) origins[at].file = sources[at].file;
     return origins;
@@ -82,6 +83,31 @@ class DeviceSurvey final : public Sink {
   std::set<int64_t> devices_;
 };
 
+// Surveys the whole of each origin beside a selection from it, which needs that only when the origin ends.
+class RunningSurvey final : public Sink {
+ public:
+  explicit RunningSurvey(std::vector<Origin>& origins) : origins_(origins) {}
+
+  Needs needs() const override { return OriginSink(OriginSink::Depth::survey_events).needs(); }
+
+  Commit consume(const Batch& batch) override {
+    return [this, &batch, part = survey(batch)] {
+      origins_.resize(std::max<size_t>(origins_.size(), batch.origin + 1));
+      origins_[batch.origin].add(batch.facts, part);
+    };
+  }
+
+  void end_origin(uint32_t origin) override { settle_facts(origins_[origin].facts); }
+
+ private:
+  std::vector<Origin>& origins_;
+};
+
+struct Selection {
+  std::vector<Origin> surveyed;
+  bool was_read = false;
+};
+
 // Without their values, which a redacted file must not give away.
 std::string words_for(const FilterOptions& options) {
   std::vector<std::string_view> words;
@@ -108,33 +134,26 @@ struct Redaction {
 
 }  // namespace
 
-Reader announcing(Reader read) {
-  return [read = std::move(read), told = std::make_shared<std::set<std::string>>()](
-             OriginSink& origin_sink, std::vector<Sink*> sinks) {
-    std::vector<Origin> origins = read(origin_sink, std::move(sinks));
-    std::vector<std::string> losses = loss_messages(origins);
-    std::erase_if(losses, [&](const std::string& loss) { return !told->insert(loss).second; });
-    warn_of(losses);
-    for (const Origin& origin : origins) {
-      for (const hind::Note& note : origin.facts.note()) {
-        const std::string message = origin.file + ": " + note.text();
-        if (note.id() == "not-imported" && told->insert(message).second) tell(message);
-      }
-    }
-    return origins;
-  };
-}
-
 Reader selecting(const Reader& read, const FilterOptions& options) {
-  OriginSink survey(OriginSink::Depth::survey_events);
-  DeviceSurvey devices;
-  std::vector<Origin> surveyed =
-      read(survey, options.devices.empty() ? std::vector<Sink*>() : std::vector<Sink*>{&devices});
-  devices.warn_of_others(options.devices);
-  return [read, options, surveyed = std::move(surveyed)](OriginSink& origins, std::vector<Sink*> sinks) {
-    Audience audience(origins, std::move(sinks));
-    SelectingSink stage(filter_for(options, surveyed), surveyed, words_for(options), audience);
-    return audience.read_through(stage, read);
+  const auto state = std::make_shared<Selection>();
+  if (!options.time_range.empty()) {
+    OriginSink survey(OriginSink::Depth::survey_events);
+    state->surveyed = read(survey, {});
+  }
+  return [read, options, state](OriginSink& origin_sink, std::vector<Sink*> sinks) {
+    const bool is_first = !std::exchange(state->was_read, true);
+    RunningSurvey survey(state->surveyed);
+    DeviceSurvey devices;
+    Audience audience(origin_sink, std::move(sinks));
+    SelectingSink selection(filter_for(options, state->surveyed), state->surveyed, words_for(options),
+                            audience);
+    std::vector<Sink*> stages;
+    if (is_first && options.time_range.empty()) stages.push_back(&survey);
+    if (is_first && !options.devices.empty()) stages.push_back(&devices);
+    stages.push_back(&selection);
+    std::vector<Origin> origins = audience.read_through(std::move(stages), read);
+    devices.warn_of_others(options.devices);
+    return origins;
   };
 }
 
@@ -147,7 +166,7 @@ Reader redacting(const Reader& read, bool names_too, const std::string& key_file
   return [read, state, &tally](OriginSink& origin_sink, std::vector<Sink*> sinks) {
     Audience audience(origin_sink, std::move(sinks));
     redaction::RedactingSink stage(state->survey, state->pseudonyms, audience);
-    std::vector<Origin> origins = audience.read_through(stage, read);
+    std::vector<Origin> origins = audience.read_through({&stage}, read);
     for (size_t at = 0; at < origins.size(); ++at) origins[at].file = fmt::format("recording {}", at + 1);
     // A reading that needs little text replaces little, so the fullest one counts.
     if (stage.total().replaced >= tally.replaced) tally = stage.total();

@@ -8,10 +8,7 @@
 
 namespace hindsight {
 
-// Says what was lost or not imported, once however often it reads.
-Reader announcing(Reader read);
-
-// Reads once now, to find where each recording starts.
+// With a time range, it reads once now to find where each recording starts.
 Reader selecting(const Reader& read, const FilterOptions& options);
 
 // Reads once now, to learn what to replace. Without a key file, the user's own is used.

@@ -11,7 +11,6 @@
 namespace hindsight::html {
 namespace {
 
-constexpr size_t kMostBars = 16;
 constexpr size_t kMostDots = 400;
 
 double number_at(const Table& table, size_t row, std::string_view key) {
@@ -32,9 +31,7 @@ std::string gpu_label(const Table& table, size_t row) {
   return parts.empty() ? "GPU" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
-struct Part {
-  std::string key;
-  std::string label;
+struct Part : BarPart {
   std::string look;
 };
 
@@ -74,10 +71,8 @@ std::string stacked_bars(const Table& table, std::string_view whole, const std::
 
 std::string idle_bars(const Table& table) {
   std::vector<Part> parts;
-  for (const Heading& heading : table.headings) {
-    if (heading.unit == Unit::nanoseconds && heading.key != "idle_ns")
-      parts.push_back({heading.key, heading.label, fmt::format("c{} striped", parts.size())});
-  }
+  for (const BarPart& part : idle_parts(table))
+    parts.push_back({part, fmt::format("c{} striped", parts.size())});
   return stacked_bars(table, "idle_ns", parts);
 }
 
@@ -126,11 +121,10 @@ std::string chart_of(const Table& table) {
   if (table.key == "idle") return idle_bars(table);
   if (table.key == "runs") return run_dots(table);
   if (table.key != "breakdown") return "";
-  return stacked_bars(table, "span_ns",
-                      {{"compute_ns", "Compute", "c0"},
-                       {"exposed_communication_ns", "Communication, exposed", "c3"},
-                       {"exposed_copy_ns", "Copies, exposed", "c2"},
-                       {"idle_ns", "Idle", "c8 striped"}});
+  const auto [compute, communication, copies] = work_parts();
+  return stacked_bars(
+      table, "span_ns",
+      {{compute, "c0"}, {communication, "c3"}, {copies, "c2"}, {{"idle_ns", "Idle"}, "c8 striped"}});
 }
 
 std::string waterfall_html(const Table& findings) {
@@ -203,7 +197,7 @@ std::string IntervalPlot::cell_html(size_t row) const {
   return fmt::format(
       "<td class=\"interval {}\" data-value=\"{}\"><div class=\"whisker\"><i style=\"left:{};width:{}\"></i>"
       "<b style=\"left:{}\"></b></div>{} to {}",
-      verdict == "regressed" || verdict == "improved" ? tone_of(verdict) : "", it->value,
+      verdict == "regressed" || verdict == "improved" ? tone_class(verdict) : "", it->value,
       percent(place(it->low)), percent(place(it->high) - place(it->low)), percent(place(it->value)),
       ratio_text(it->low), ratio_text(it->high));
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "analyzer/units.h"
 #include "cli/output/layout.h"
@@ -47,41 +46,13 @@ std::string sentence(std::string_view bytes, std::string_view start) {
 
 std::string text_of(const Cell& cell, Unit unit) { return text(cell_text(cell, unit)); }
 
-std::string_view tone_of(std::string_view word) {
-  static const std::map<std::string_view, std::string_view> kTones{
-      {"error", "bad"},   {"regressed", "bad"},        {"slower", "bad"},      {"failed", "bad"},
-      {"new", "bad"},     {"warning", "doubt"},        {"undecided", "doubt"}, {"inconclusive", "doubt"},
-      {"both", "doubt"},  {"not-comparable", "doubt"}, {"improved", "good"},   {"faster", "good"},
-      {"passed", "good"}, {"equivalent", "good"},      {"gone", "good"}};
-  const auto found = kTones.find(word);
-  return found == kTones.end() ? "" : found->second;
+std::string_view tone_class(std::string_view word) {
+  constexpr std::array<std::string_view, 4> kClasses{"", "bad", "doubt", "good"};
+  return kClasses[static_cast<size_t>(tone_of(word))];
 }
 
 std::string percent(double fraction) {
   return fmt::format("{:.2f}%", std::isnan(fraction) ? 0 : 100 * std::clamp(fraction, 0.0, 1.0));
-}
-
-std::optional<double> number_in(const Cell& cell) {
-  if (const auto* whole = std::get_if<int64_t>(&cell)) return static_cast<double>(*whole);
-  const auto* real = std::get_if<double>(&cell);
-  return real != nullptr && std::isfinite(*real) ? std::optional(*real) : std::nullopt;
-}
-
-Cell cell_at(const Table& table, size_t row, std::string_view key) {
-  const auto found = std::ranges::find(table.headings, key, &Heading::key);
-  return found == table.headings.end() ? Cell() : table.at(row, found - table.headings.begin());
-}
-
-Cell cell_at(const Record& record, std::string_view key) {
-  for (const auto& [heading, cell] : record.entries) {
-    if (heading.key == key) return cell;
-  }
-  return {};
-}
-
-std::string string_in(const Cell& cell) {
-  const auto* words = std::get_if<std::string>(&cell);
-  return words == nullptr ? "" : *words;
 }
 
 }  // namespace hindsight::html

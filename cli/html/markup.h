@@ -2,11 +2,10 @@
 
 // The only ways in which text from an input enters a page.
 
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "analyzer/document.h"
+#include "cli/output/cells.h"
 
 namespace hindsight::html {
 
@@ -22,18 +21,9 @@ std::string sentence(std::string_view bytes, std::string_view start = "`");
 std::string text_of(const Cell& cell, Unit unit);
 
 // A class that colours a word of judgement, such as "error" or "improved". Empty for other words.
-std::string_view tone_of(std::string_view word);
+std::string_view tone_class(std::string_view word);
 
 // A fraction as a CSS length.
 std::string percent(double fraction);
-
-std::optional<double> number_in(const Cell& cell);
-
-// By the key of a column or entry. Unknown if there is none.
-Cell cell_at(const Table& table, size_t row, std::string_view key);
-Cell cell_at(const Record& record, std::string_view key);
-
-// Empty unless the cell is text.
-std::string string_in(const Cell& cell);
 
 }  // namespace hindsight::html

@@ -34,7 +34,7 @@ std::string security_policy() {
 void set_verdict(Page& page, const Record& record) {
   const std::string verdict = string_in(cell_at(record, "verdict"));
   const size_t split = record.title.find("  ");
-  page.tone = tone_of(verdict);
+  page.tone = tone_class(verdict);
   page.verdict = text(split == std::string::npos ? verdict : record.title.substr(0, split));
   page.headline = text(split == std::string::npos ? string_in(cell_at(record, "summary"))
                                                   : record.title.substr(split + 2));
@@ -42,7 +42,7 @@ void set_verdict(Page& page, const Record& record) {
   // A gate can fail on one kernel while the whole improves, and the page must not then look like a pass.
   if (const std::string gate = string_in(cell_at(record, "gate")); !gate.empty()) {
     page.verdict += ", gate " + gate;
-    if (gate != "passed" && page.tone != "bad") page.tone = tone_of(gate);
+    if (gate != "passed" && page.tone != "bad") page.tone = tone_class(gate);
   }
   Record rest = record;
   std::erase_if(rest.entries,

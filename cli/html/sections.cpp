@@ -60,7 +60,8 @@ struct Column {
     if (numeric()) return "<td>" + figure_html(cell, heading.unit);
     const std::string words = cell_text(cell, heading.unit);
     if (is_known(cell) && (heading.key == "outcome" || heading.key == "verdict"))
-      return fmt::format("<td class=\"words\"><span class=\"tag {}\">{}</span>", tone_of(words), text(words));
+      return fmt::format("<td class=\"words\"><span class=\"tag {}\">{}</span>", tone_class(words),
+                         text(words));
     const std::string start = fmt::format("<td class=\"words{}{}\">", short_names.empty() ? "" : " name",
                                           words.size() > kLongestUnbroken ? " long" : "");
     if (short_names.empty() || short_names[row] == words) return start + text(words);
@@ -143,7 +144,7 @@ std::string card_html(const Table& table, size_t row) {
   }
   return fmt::format(
       "<article class=\"card {0}\"><span class=\"tag {0}\">{1}</span><div>{2}</div></article>\n",
-      tone_of(tag), text(tag), body);
+      tone_class(tag), text(tag), body);
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 
 #include "cli/html/page.h"
 #include "cli/output/renderers.h"
-#include "cli/output/terminal.h"
 #include "formats/error.h"
 #include "formats/file.h"
+#include "formats/terminal.h"
 
 namespace hindsight {
 

@@ -12,7 +12,7 @@ import pytest
 
 from live import wait_until
 from programs import MS, Program
-from support import HINDSIGHT, events, hindsight, hindsight_json
+from support import HINDSIGHT, events, hindsight, hindsight_json, run
 from traces import kernel, write_trace
 
 FORMATS = re.findall(r"^  \.(\w+)", hindsight("convert", "--help").stdout, re.M)
@@ -59,6 +59,24 @@ def test_a_selection_holds_nothing_of_the_rest_and_does_not_stand_for_the_whole(
 def test_what_a_table_loses_of_a_log_is_said_plainly(tmp_path):
     (tmp_path / "a.log").write_text("one\ntwo\n")
     assert "the line number of 2 events" in hindsight("convert", tmp_path / "a.log", "-o", tmp_path / "a.csv").stderr
+
+
+def test_what_a_table_loses_of_a_trace_is_said_in_words(tmp_path):
+    program = Program()
+    program.add("KERNEL", "gemm", 0, 10, device=0, stream=7, correlation=1, carveout_percent=50, local_total_bytes=64)
+    told = hindsight("convert", program.write(tmp_path / "a.hind"), "-o", tmp_path / "a.csv", "--table",
+                     "kernels").stderr
+    assert "the shared memory carveout and total local memory of 1 event" in told
+
+
+@pytest.mark.parametrize("name", ["hind", "csv", "pftrace"])
+def test_only_a_time_range_costs_another_reading(job, tmp_path, name):
+    def bytes_read(*options):
+        run("strace", "-f", "-P", job, "-e", "trace=pread64", "-o", tmp_path / "calls", HINDSIGHT, "convert", job,
+            "--force", "-o", tmp_path / f"a.{name}", *options, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+        return sum(map(int, re.findall(r"= (\d+)$", (tmp_path / "calls").read_text(), re.M)))
+
+    assert 0 < bytes_read("--name", ".", "--device", "0,1") <= 1.1 * bytes_read()
 
 
 def test_a_device_that_did_no_work_is_pointed_out(job, tmp_path):

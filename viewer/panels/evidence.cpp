@@ -64,11 +64,6 @@ std::vector<Link> links_of(const Report& report, const Finding& finding) {
 
 }  // namespace
 
-Cell cell_by_key(const Table& table, size_t row, std::string_view key) {
-  const auto column = std::ranges::find(table.headings, key, &Heading::key);
-  return column == table.headings.end() ? Cell() : table.at(row, column - table.headings.begin());
-}
-
 void draw_evidence_links(Context& context, const Report& report, const Finding& finding, bool clicked) {
   const std::vector<Link> links = links_of(report, finding);
   for (const Link& it : links) {

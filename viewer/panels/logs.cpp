@@ -1,14 +1,13 @@
 #include <filesystem>
 
-#include "analyzer/filter.h"
 #include "analyzer/findings_table.h"
 #include "analyzer/logs/findings.h"
 #include "analyzer/report.h"
 #include "analyzer/units.h"
-#include "cli/log_lines.h"
 #include "cli/output/plain_text.h"
 #include "formats/attachments.h"
 #include "viewer/panels/evidence.h"
+#include "viewer/panels/loaded_logs.h"
 #include "viewer/panels/panel.h"
 #include "viewer/platform/compat.h"
 #include "viewer/platform/probe.h"
@@ -19,140 +18,6 @@
 
 namespace hindsight::viewer {
 namespace {
-
-constexpr int64_t kError = 3;
-constexpr int64_t kWarning = 4;
-constexpr size_t kLinesBetweenReports = 1 << 14;
-
-// A log file, a member of a bundle or archive, or a recording's own lines.
-struct Source {
-  std::string name;
-  int64_t lines = 0;
-  int64_t errors = 0;
-  int64_t warnings = 0;
-  std::string content;  // Of a bundle's file that was not read as a log, such as nvidia-smi's XML.
-};
-
-// Origins keep only the names of their attachments.
-class AttachmentSink final : public Sink {
- public:
-  Needs needs() const override { return {}; }
-
-  Commit consume(const Batch& batch) override {
-    return [this, &batch] {
-      for (const hind::Attachment& piece : batch.facts.attachment()) {
-        if (!is_raw_counters(piece)) *by_origin[batch.origin].add_attachment() = piece;
-      }
-    };
-  }
-
-  std::map<uint32_t, hind::Facts> by_origin;
-};
-
-struct AllLines {
-  AllLines(const std::vector<std::string>& paths, JobControl& control) {
-    OriginSink survey(OriginSink::Depth::survey_events);
-    AttachmentSink attachments;
-    origins = open_reader(paths, control)(survey, {&sink, &attachments});
-    logs::MergedClock clock(origins);
-    std::map<std::string, size_t> by_name;
-    std::vector<int64_t> lines_of_origin(origins.size());
-    entries = spool.entries(clock, [&](const logs::Line& line, const LogEntry& entry) {
-      const uint32_t origin = line.group->origin;
-      if (stretches.empty() || stretches.back().origin != origin)
-        stretches.push_back({entry.offset, origin, lines_of_origin[origin]});
-      ++lines_of_origin[origin];
-      const auto [known, is_new] = source_of.try_emplace(line.group);
-      if (is_new) {
-        const std::string name = cited_file(origins[line.group->origin].file, line.group->file);
-        known->second = by_name.try_emplace(name, sources.size()).first->second;
-        if (known->second == sources.size()) sources.push_back({name});
-      }
-      Source& source = sources[known->second];
-      if (++source.lines % kLinesBetweenReports == 0) control.report(1);
-      source.errors += line.severity != kMissing && line.severity <= kError;
-      source.warnings += line.severity == kWarning;
-      return true;
-    });
-    several_logs = sources.size() > 1;
-    for (const auto& [origin, facts] : attachments.by_origin) {
-      for (auto& [member, content] : attached_files(facts)) {
-        const std::string name = cited_file(origins[origin].file, member);
-        if (!by_name.contains(name)) sources.push_back({.name = name, .content = std::move(content)});
-      }
-    }
-    // One log is in its own order, even where its clock was set back.
-    if (several_logs) std::ranges::stable_sort(entries, {}, &LogEntry::unix_ns);
-    assumptions = clock.assumptions();
-  }
-
-  const Source& source(const logs::Line& line) const { return sources[source_of.at(line.group)]; }
-
-  // Names the line as an event, which the timeline finds whatever clock it is on.
-  TimelineRequest request_for(const LogEntry& entry) const {
-    const Stretch& stretch =
-        *std::prev(std::ranges::upper_bound(stretches, entry.offset, {}, &Stretch::offset));
-    const int64_t earlier = std::ranges::count_if(
-        entries, [&](const LogEntry& it) { return it.offset >= stretch.offset && it.offset < entry.offset; });
-    return {entry.unix_ns >= 0 ? Interval{entry.unix_ns, entry.unix_ns} : Interval(),
-            TimelineRequest::Clock::unix_time, stretch.origin, stretch.first_id + earlier, hind::LOG};
-  }
-
-  // Lines of one origin that were read one after another.
-  struct Stretch {
-    size_t offset = 0;
-    uint32_t origin = 0;
-    int64_t first_id = 0;
-  };
-
-  std::vector<Stretch> stretches;
-  LineSpool spool;
-  logs::LineSink sink{{}, [this](const logs::Line& line, std::string_view words) { spool.add(line, words); }};
-  std::vector<Origin> origins;
-  std::vector<LogEntry> entries;
-  std::vector<Source> sources;
-  bool several_logs = false;
-  std::unordered_map<const logs::LineGroup*, size_t> source_of;
-  std::set<std::string> assumptions;
-};
-
-struct Wanted {
-  std::string words;
-  int level = 0;  // All lines, warnings and worse, or errors and worse.
-  const Source* source = nullptr;
-};
-
-struct SomeLines {
-  std::shared_ptr<const AllLines> all;
-  std::optional<std::vector<LogEntry>> filtered;
-
-  const std::vector<LogEntry>& entries() const { return filtered ? *filtered : all->entries; }
-};
-
-std::shared_ptr<const SomeLines> filter_lines(const std::shared_ptr<const AllLines>& all,
-                                              const Wanted& wanted, JobControl& control) {
-  auto some = std::make_shared<SomeLines>(SomeLines{all});
-  if (wanted.words.empty() && wanted.level == 0 && wanted.source == nullptr) return some;
-  some->filtered.emplace();
-  // In any letter case, as a regular expression or else as it is written.
-  const auto as_expression = name_pattern("(?i)" + wanted.words);
-  const auto as_text = name_pattern("(?i)\\Q" + wanted.words);
-  const bool is_plain = wanted.words.find_first_of(R"(\^$.|?*+()[]{})") == std::string::npos;
-  const auto matches = [&](std::string_view words) {
-    return as_expression(words) || (!is_plain && as_text(words));
-  };
-  const int64_t least_serious = wanted.level == 1 ? kWarning : kError;
-  for (size_t at = 0; at < all->entries.size(); ++at) {
-    if (at % kLinesBetweenReports == 0) control.report(1.0 * at / all->entries.size());
-    const auto [line, words] = all->spool.at(all->entries[at].offset);
-    if (wanted.level > 0 && (line.severity == kMissing || line.severity > least_serious)) continue;
-    if (wanted.source != nullptr && &all->source(line) != wanted.source) continue;
-    if (wanted.words.empty() || matches(words)) some->filtered->push_back(all->entries[at]);
-  }
-  // A file that is read on its own is in its own order.
-  if (wanted.source != nullptr) std::ranges::sort(*some->filtered, {}, &LogEntry::offset);
-  return some;
-}
 
 // The text gets nearly all the room. What is left out is shown for the selected line, and exported.
 Table narrow_table(const SomeLines& lines, bool several_files) {
@@ -175,15 +40,15 @@ Table narrow_table(const SomeLines& lines, bool several_files) {
   return table;
 }
 
-Table sources_table(const std::vector<Source>& sources) {
-  const auto count = [](int64_t Source::*member) {
-    return [member](const Source& it) { return it.lines > 0 ? Cell(it.*member) : Cell(); };
+Table sources_table(const std::vector<LogSource>& sources) {
+  const auto count = [](int64_t LogSource::*member) {
+    return [member](const LogSource& it) { return it.lines > 0 ? Cell(it.*member) : Cell(); };
   };
-  return table_of<Source>("files", "Files", sources,
-                          {{{"lines", "Log lines", Unit::count}, count(&Source::lines)},
-                           {{"errors", "Errors", Unit::count}, count(&Source::errors)},
-                           {{"warnings", "Warnings", Unit::count}, count(&Source::warnings)},
-                           {{"file", "File", Unit::path}, [](const Source& it) { return it.name; }}});
+  return table_of<LogSource>("files", "Files", sources,
+                             {{{"lines", "Log lines", Unit::count}, count(&LogSource::lines)},
+                              {{"errors", "Errors", Unit::count}, count(&LogSource::errors)},
+                              {{"warnings", "Warnings", Unit::count}, count(&LogSource::warnings)},
+                              {{"file", "File", Unit::path}, [](const LogSource& it) { return it.name; }}});
 }
 
 // The table refers to `content`, which must outlive it.
@@ -353,7 +218,7 @@ class LogsPanel final : public Panel {
     text("A click shows the lines of one file.", theme().faint_text);
     files_.draw();
     if (!files_.picked()) return;
-    const Source& source = all_->sources[*files_.picked()];
+    const LogSource& source = all_->sources[*files_.picked()];
     if (source.lines == 0) {
       opened_file_ = &source;
       content_.font = &theme().mono;
@@ -386,12 +251,12 @@ class LogsPanel final : public Panel {
   size_t tab_ = 0;
   Job<std::shared_ptr<const AllLines>> reading_;
   std::shared_ptr<const AllLines> all_;
-  Wanted wanted_;
+  WantedLines wanted_;
   Job<std::shared_ptr<const SomeLines>> filtering_;
   std::shared_ptr<const SomeLines> shown_;
   TableView table_;
   TableView files_;
-  const Source* opened_file_ = nullptr;
+  const LogSource* opened_file_ = nullptr;
   TableView content_;
   std::optional<int64_t> cursor_unix_ns_;
   std::shared_ptr<Report> report_;

@@ -5,6 +5,7 @@
 
 #include "analyzer/sql/engine.h"
 #include "analyzer/sql/schema.h"
+#include "cli/output/cells.h"
 #include "viewer/panels/evidence.h"
 #include "viewer/panels/panel.h"
 #include "viewer/platform/compat.h"
@@ -43,7 +44,7 @@ class Session {
 
 std::optional<TimelineRequest> place_of(const Table& table, size_t row) {
   const auto number = [&](const char* key) -> std::optional<int64_t> {
-    const Cell cell = cell_by_key(table, row, key);
+    const Cell cell = cell_at(table, row, key);
     const auto* whole = std::get_if<int64_t>(&cell);
     // Anything larger is no time, and would overflow on the way to the timeline's clock.
     return whole != nullptr && *whole > INT64_MIN / 4 && *whole < INT64_MAX / 4 ? std::optional(*whole)

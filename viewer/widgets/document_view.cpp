@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/units.h"
+#include "cli/output/cells.h"
 #include "cli/output/layout.h"
 #include "viewer/platform/probe.h"
 #include "viewer/theme.h"
@@ -68,13 +69,9 @@ bool draw_card(const Table& table, size_t row, bool clickable, ImU32& colour) {
 }  // namespace
 
 ImU32 tag_colour(std::string_view tag) {
-  const auto is_any = [&](std::initializer_list<std::string_view> tags) {
-    return std::ranges::count(tags, tag) > 0;
-  };
-  if (is_any({"error", "failed", "regressed", "new"})) return theme().error;
-  if (is_any({"warning", "undecided", "inconclusive", "not-comparable", "both"})) return theme().warning;
-  if (is_any({"passed", "improved", "gone"})) return theme().good;
-  return tag == "equivalent" ? theme().accent : theme().faint_text;
+  if (tag == "equivalent") return theme().accent;
+  const std::array colours{theme().faint_text, theme().error, theme().warning, theme().good};
+  return colours[static_cast<size_t>(tone_of(tag))];
 }
 
 void draw_headline(std::string_view verdict, std::string_view words) {

@@ -6,17 +6,11 @@
 
 #include "analyzer/units.h"
 #include "cli/output/layout.h"
-#include "cli/output/plain_text.h"
-#include "cli/output/renderers.h"
 #include "cli/output/short_names.h"
-#include "converters/temporary_file.h"
-#include "formats/error.h"
-#include "formats/file.h"
 #include "viewer/platform/compat.h"
 #include "viewer/platform/probe.h"
 #include "viewer/theme.h"
-#include "viewer/widgets/errands.h"
-#include "viewer/widgets/file_dialog.h"
+#include "viewer/widgets/table_export.h"
 #include "viewer/widgets/table_order.h"
 #include "viewer/widgets/text.h"
 
@@ -34,48 +28,9 @@ constexpr double kRowsForWheelStep = 3;
 
 bool is_numeric(const Heading& heading) { return heading.unit >= Unit::identifier; }
 
-std::string label_of(const Heading& heading) {
-  return heading.label.empty() && heading.unit == Unit::remarks ? "Remarks" : printable(heading.label);
-}
-
 bool is_blank(const Cell& cell) { return cell.index() == 0 || cell_text(cell, Unit::text).empty(); }
 
 float row_height() { return ImGui::GetTextLineHeight() + 2 * ImGui::GetStyle().CellPadding.y; }
-
-std::string row_text(const Table& table, size_t row, const std::vector<size_t>& columns) {
-  std::string line;
-  for (const size_t& column : columns)
-    line += (&column == columns.data() ? "" : "\t") +
-            cell_text(table.at(row, column), table.headings[column].unit);
-  return line;
-}
-
-// Reading the result reports progress, and ends by throwing once the job is cancelled.
-Table paced(Table table, JobControl& control) {
-  constexpr size_t kRowsBetweenReports = 1024;
-  table.at = [at = std::move(table.at), rows = table.rows, &control](size_t row, size_t column) {
-    if (row % kRowsBetweenReports == 0) control.report(1.0 * row / rows);
-    return at(row, column);
-  };
-  return table;
-}
-
-// A place that cannot be written is refused at once. The file gets its name only when it is whole.
-void export_csv(const Table& table, const std::string& chosen) {
-  const std::filesystem::path path = std::filesystem::weakly_canonical(chosen);
-  if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))
-    throw Error(chosen, "is not an ordinary file. Choose another name.");
-  const auto temporary = std::make_shared<TemporaryFile>(path.parent_path(), chosen);
-  start_errand("Exporting", [=](JobControl& control) -> ErrandResult {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(temporary->path().c_str(), "w"),
-                                                               std::fclose);
-    if (file) render_csv({paced(table, control)}, file.get());
-    if (!file || std::fflush(file.get()) != 0 || std::ferror(file.get()) != 0)
-      throw Error(chosen, "cannot be written: " + system_error_text() + ". Choose another place.");
-    temporary->keep_as(path);
-    return {"Exported " + counted(table.rows, "row") + " to " + chosen};
-  });
-}
 
 }  // namespace
 
@@ -128,7 +83,7 @@ void TableView::measure_columns(size_t rows) {
     for (size_t row = 0; all_unknown && row < rows; ++row) all_unknown = is_blank(table_->at(row, index));
     const bool is_named = heading.importance == Importance::essential && heading.unit <= Unit::sentence;
     if (is_named || !all_unknown)
-      measured_.push_back({index, std::max(width, text_width(label_of(heading)) + em(0.9F))});
+      measured_.push_back({index, std::max(width, text_width(column_label(heading)) + em(0.9F))});
   }
   measured_font_size_ = em();
   fitted_width_ = 0;
@@ -232,7 +187,7 @@ void TableView::draw_header() {
     ImGui::PopID();
     const char* arrow = sorted_by_ != column.index ? "" : descending_ ? "▾" : "▴";
     const std::string label =
-        fit_text(is_numeric(heading) ? arrow + label_of(heading) : label_of(heading) + arrow, width);
+        fit_text(is_numeric(heading) ? arrow + column_label(heading) : column_label(heading) + arrow, width);
     draw_text({is_numeric(heading) ? min.x + width - text_width(label) : min.x, min.y},
               sorted_by_ == column.index ? theme().text : theme().faint_text, label);
   }
@@ -332,24 +287,6 @@ Table TableView::as_shown() const {
   return shown;
 }
 
-void TableView::copy_all() const {
-  start_errand("Copying",
-               [shown = as_shown(), columns = copied_columns()](JobControl& control) -> ErrandResult {
-                 const Table table = paced(shown, control);
-                 std::string lines;
-                 for (const size_t column : columns)
-                   lines += label_of(table.headings[column]) + (column == columns.back() ? "\n" : "\t");
-                 for (size_t row = 0; row < table.rows; ++row) lines += row_text(table, row, columns) + '\n';
-                 return {"Copied " + counted(table.rows, "row"), std::move(lines)};
-               });
-}
-
-void TableView::export_all() const {
-  const Table shown = as_shown();
-  ask_to_save("Export " + counted(shown.rows, "row") + " as CSV", shown.key + ".csv",
-              [shown](const std::vector<std::string>& paths) { export_csv(shown, paths.front()); });
-}
-
 void TableView::draw_menu() {
   if (!ImGui::BeginPopup("menu")) return;
   if (ImGui::MenuItem("Copy cell", nullptr, false, selected_.has_value())) {
@@ -357,8 +294,9 @@ void TableView::draw_menu() {
     ImGui::SetClipboardText(cell_text(cell, table_->headings[menu_column_].unit).c_str());
   }
   if (ImGui::MenuItem("Copy row", "Ctrl+C", false, selected_.has_value())) copy_selected();
-  if (ImGui::MenuItem("Copy all rows", nullptr, false, shown_rows() <= kMostCopiedRows)) copy_all();
-  if (ImGui::MenuItem("Export as CSV…")) export_all();
+  if (ImGui::MenuItem("Copy all rows", nullptr, false, shown_rows() <= kMostCopiedRows))
+    copy_rows(as_shown(), copied_columns());
+  if (ImGui::MenuItem("Export as CSV…")) export_rows(as_shown());
   ImGui::EndPopup();
 }
 
@@ -383,10 +321,10 @@ void TableView::draw_toolbar() {
   text(fit_text(status, right - ImGui::GetCursorPosX() - em(0.5F)), theme().faint_text);
   ImGui::SameLine(right);
   ImGui::BeginDisabled(shown_rows() > kMostCopiedRows);
-  if (button("Copy")) copy_all();
+  if (button("Copy")) copy_rows(as_shown(), copied_columns());
   ImGui::EndDisabled();
   ImGui::SameLine();
-  if (button("Export…")) export_all();
+  if (button("Export…")) export_rows(as_shown());
 }
 
 // ImGui scrolls by floats, which cannot tell rows apart past a million, so the table keeps its own place.

@@ -71,8 +71,6 @@ class TableView {
   std::vector<size_t> copied_columns() const;
   Table as_shown() const;
   void copy_selected() const;
-  void copy_all() const;
-  void export_all() const;
 
   std::shared_ptr<const Table> table_ = std::make_shared<Table>();
   std::vector<Column> measured_;

@@ -9,7 +9,6 @@
 #include "analyzer/sql/statements.h"
 #include "analyzer/units.h"
 #include "cli/exports/tables/reading.h"
-#include "cli/exports/tables/tables.h"
 #include "cli/output/plain_text.h"
 #include "converters/exporters/database_mark.h"
 
@@ -75,23 +74,35 @@ std::string view_declaration(const EventTable& table) {
                      fmt::join(selects, "\nUNION ALL "));
 }
 
-void read_cells(const Definitions& definitions, const Chunk& chunk, const EventColumn& column,
-                std::vector<int64_t>& values) {
-  values.resize(chunk.events.rows);
-  const Column<Id>* ids = column.deciding_ids(chunk.events);
-  for (size_t row = 0; row < values.size(); ++row) {
-    const bool repeats = ids != nullptr && row > 0 && (*ids)[row] == (*ids)[row - 1];
-    values[row] = repeats ? values[row - 1] : column.read(definitions, chunk, row);
+// One column of a chunk. Most are decided by a name, a track or a launch, and are held once for each of
+// those: a cell for every row would take 200 bytes a kernel, and several batches wait to be stored.
+struct Cells {
+  const EventColumn* column;
+  const Column<Id>* ids;        // Null if there is a value for each row.
+  std::vector<int64_t> values;  // A text is a place in the batch's texts, and an id counts from 0.
+
+  Cells(const Definitions& definitions, const Chunk& chunk, const EventColumn& of)
+      : column(&of), ids(of.deciding_ids(chunk.events)) {
+    const size_t places = ids == nullptr        ? chunk.events.rows
+                          : ids->stored.empty() ? 1
+                                                : std::ranges::max(ids->stored) + 1;
+    values.assign(places, kNull);
+    std::vector<bool> is_read(ids == nullptr ? 0 : places);
+    for (size_t row = 0; row < chunk.events.rows; ++row) {
+      if (ids != nullptr) {
+        if (is_read[(*ids)[row]]) continue;
+        is_read[(*ids)[row]] = true;
+      }
+      values[place_of(row)] = of.read(definitions, chunk, row);
+    }
   }
-}
+
+  size_t place_of(size_t row) const { return ids == nullptr ? row : (*ids)[row]; }
+  int64_t operator[](size_t row) const { return values[place_of(row)]; }
+};
 
 // The cells of a chunk as they are stored, without the columns that are NULL throughout.
 struct Block {
-  struct Cells {
-    const EventColumn* column;
-    std::vector<int64_t> values;  // A text is a place in the batch's texts, and an id counts from 0.
-  };
-
   const Chunk* chunk;
   std::vector<Cells> columns;
 };
@@ -104,14 +115,13 @@ struct Blocks {
   explicit Blocks(const ShownBatch& rows) {
     for (const Chunk& chunk : rows.chunks) {
       Block& block = blocks.emplace_back(Block{&chunk});
-      std::vector<int64_t> values;
       for (const EventColumn& column : sql::whole_table(chunk.kind).columns) {
         if (!is_stored(column)) continue;
-        read_cells(rows.definitions, chunk, column, values);
-        if (column.type == Type::text) number_texts(rows, column, values);
-        if (column.name == kEnd || column.name == kClock) drop_sums(block, column, values);
-        if (std::ranges::any_of(values, [](int64_t it) { return it != kNull; }))
-          block.columns.push_back({&column, std::exchange(values, {})});
+        Cells cells(rows.definitions, chunk, column);
+        if (column.type == Type::text) number_texts(rows, column, cells.values);
+        if (column.name == kEnd || column.name == kClock) drop_sums(block, column, cells.values);
+        if (std::ranges::any_of(cells.values, [](int64_t it) { return it != kNull; }))
+          block.columns.push_back(std::move(cells));
       }
     }
   }
@@ -234,7 +244,7 @@ class DatabaseWriter final : public Writer {
   void store(const Block& block, const std::vector<int64_t>& text_ids) {
     std::vector<std::string_view> names;
     std::vector<int64_t> offsets;
-    for (const Block::Cells& cells : block.columns) {
+    for (const Cells& cells : block.columns) {
       names.push_back(cells.column->name);
       offsets.push_back(cells.column->name == "id" ? block.chunk->first_id : 0);
     }
@@ -242,10 +252,10 @@ class DatabaseWriter final : public Writer {
     const size_t rows = block.chunk->events.rows;
     insert(into, names.size(), rows, [&](sqlite3_stmt* statement, int place, size_t row) {
       for (size_t at = 0; at < offsets.size(); ++at, ++place) {
-        const int64_t value = block.columns[at].values[row];
+        const int64_t value = block.columns[at][row];
         // A place stays bound from one run of a statement to the next.
         const bool is_rerun = row >= kRowsInStatement && row < rows - rows % kRowsInStatement;
-        if (is_rerun && value == block.columns[at].values[row - kRowsInStatement]) continue;
+        if (is_rerun && value == block.columns[at][row - kRowsInStatement]) continue;
         const Type type = block.columns[at].column->type;
         if (value == kNull) {
           sqlite3_bind_null(statement, place);
@@ -273,13 +283,7 @@ std::vector<const EventTable*> whole_tables_for(const std::vector<const EventTab
   return whole;
 }
 
-}  // namespace
-}  // namespace hindsight::tables
-
-namespace hindsight {
-
 Exported write_sqlite(const Export& job) try {
-  using namespace tables;
   const std::string& path = job.destination.path();
   Choice choice = Choice::named(job.tables);
   choice.events = whole_tables_for(choice.events);
@@ -313,5 +317,15 @@ Exported write_sqlite(const Export& job) try {
   throw Error(job.destination.file().name(),
               fmt::format("cannot be written: {}. Free some space or choose another place.", failure.what()));
 }
+
+}  // namespace
+}  // namespace hindsight::tables
+
+namespace hindsight {
+
+const Exporter kSqliteExporter{.extension = "sqlite",
+                               .description = "A database with the tables of `hindsight sql`",
+                               .write = tables::write_sqlite,
+                               .chooses_tables = true};
 
 }  // namespace hindsight

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <numeric>
-#include <set>
 
 #include "analyzer/names.h"
 #include "analyzer/sql/fact_tables.h"
@@ -12,60 +11,13 @@
 #include "cli/output/data_cells.h"
 #include "formats/ascii.h"
 #include "formats/error.h"
-#include "formats/totals.h"
 
 namespace hindsight::tables {
 namespace {
 
-using Columns = std::vector<const sql::EventColumn*>;
-using Counts = std::map<std::string, int64_t>;
-
 template <class Item>
 void add_once(std::vector<Item>& list, const Item& item) {
   if (std::ranges::count(list, item) == 0) list.push_back(item);
-}
-
-bool has_column(const Columns& columns, std::string_view name) {
-  return std::ranges::any_of(columns, [&](const sql::EventColumn* it) { return it->name == name; });
-}
-
-bool has_field(const Columns& columns, Field field) {
-  return std::ranges::any_of(
-      columns, [&](const sql::EventColumn* it) { return std::ranges::count(it->fields, field) > 0; });
-}
-
-// The members of tracks and launches have the names of their columns.
-template <class Plain>
-void count_lost_members(const Columns& columns, const Column<Id>& ids, const Pool<Plain>& pool,
-                        Counts& lost) {
-  std::vector<int64_t> uses(pool.size());
-  for (const Id id : ids.stored) ++uses[id];
-  for (const auto& member : members_of(Plain())) {
-    if (has_column(columns, member.name)) continue;
-    int64_t events = 0;
-    for (Id id = 1; id < uses.size(); ++id) events += pool[id].*member.value == kMissing ? 0 : uses[id];
-    if (events > 0) lost[member.name] += events;
-  }
-}
-
-void count_lost_details(const Columns& columns, const sql::Chunk& chunk, const Definitions& definitions,
-                        Counts& lost) {
-  const Events& events = chunk.events;
-  for_each_column([&](Field field, auto member, auto) {
-    const auto& column = events.*member;
-    if (field == hind::TRACK) return count_lost_members(columns, events.track, definitions.tracks, lost);
-    if (has_field(columns, field)) return;
-    const int64_t count =
-        std::ranges::count_if(column.stored, [&](auto it) { return !column.is_default(it); });
-    const bool is_line_number = chunk.kind == hind::LOG && field == hind::OBJECT;
-    if (count > 0) lost[is_line_number ? "the line number" : lowered(hind::Field_Name(field))] += count;
-  });
-  // A counter's launch is that of its kernel, which is counted.
-  if (has_field(columns, hind::LAUNCH) && chunk.kind != hind::KERNEL_COUNTER)
-    count_lost_members(columns, events.launch, definitions.launches, lost);
-  if (has_column(columns, "duration_ns")) return;
-  const int64_t lasting = std::ranges::count_if(events.duration.stored, [](int64_t it) { return it > 0; });
-  if (lasting > 0) lost["duration"] += lasting;
 }
 
 // Definitions whose texts are as a format shows them, under the same ids.
@@ -176,7 +128,7 @@ Needs TableReading::needs() const {
 }
 
 struct TableReading::Tally {
-  Counts without_column;
+  LostDetails without_column;
   int64_t respelt = 0;
   int64_t guarded = 0;
 };
@@ -192,7 +144,7 @@ Sink::Commit TableReading::consume(const Batch& batch) {
     const Events& events = batch[kind];
     if (events.rows == 0 || columns_[kind].empty()) continue;
     rows->chunks.push_back({kind, batch.origin, 0, origins_[batch.origin].zero(), events});
-    count_lost_details(columns_[kind], rows->chunks.back(), batch.definitions, tally.without_column);
+    tally.without_column.count(columns_[kind], rows->chunks.back(), batch.definitions);
     for (size_t row = 0; row < events.rows; ++row) {
       tally.respelt += shown.texts[events.name[row]] || shown.attributes[events.attributes[row]];
       tally.guarded +=
@@ -205,7 +157,7 @@ Sink::Commit TableReading::consume(const Batch& batch) {
       chunk.first_id = next_id;
       next_id += static_cast<int64_t>(chunk.events.rows);
     }
-    for (const auto& [detail, events] : tally.without_column) without_column_[detail] += events;
+    without_column_.add(tally.without_column);
     respelt_ += tally.respelt;
     guarded_ += tally.guarded;
     write();
@@ -223,30 +175,19 @@ std::vector<Table> TableReading::other_tables() const {
 
 Exported TableReading::exported(bool wrote_stats) const {
   Exported exported;
-  const auto leave_out = [&](int64_t count, std::string_view noun, std::string_view rest,
-                             std::string_view before = "") {
-    if (count > 0) exported.left_out.push_back(fmt::format("{}{}{}", before, counted(count, noun), rest));
-  };
   int64_t unchosen = 0;
-  int64_t attached = 0;
-  int64_t with_totals = 0;
   for (size_t at = 0; at < origins_.size(); ++at) {
     exported.events += std::accumulate(next_ids_[at].begin(), next_ids_[at].end(), int64_t{0});
     for (size_t kind = 0; kind < kKindCount; ++kind)
       unchosen += columns_[kind].empty() ? origins_[at].events[kind] : 0;
-    std::set<std::string_view> files;
-    for (const hind::Attachment& piece : origins_[at].facts.attachment()) files.insert(piece.name());
-    with_totals += files.erase(kTotalsAttachment) > 0 && !wrote_stats;
-    attached += std::ssize(files);
   }
-  leave_out(unchosen, "event", " of other tables");
+  leave_out(exported, "", unchosen, "event", " of other tables");
 
-  std::map<int64_t, std::vector<std::string_view>, std::greater<>> details_by_count;
-  for (const auto& [detail, events] : without_column_) details_by_count[events].push_back(detail);
-  for (const auto& [events, details] : details_by_count)
-    leave_out(events, "event", "", fmt::format("{} of ", fmt::join(details, ", ")));
-  leave_out(respelt_, "event", ", now spelt as \\xNN or \\uNNNN", "unprintable bytes in the text of ");
-  leave_out(guarded_, "event", ", which would be a formula without its leading '", "the exact name of ");
+  without_column_.describe(exported);
+  leave_out(exported, "unprintable bytes in the text of ", respelt_, "event",
+            ", now spelt as \\xNN or \\uNNNN");
+  leave_out(exported, "the exact name of ", guarded_, "event",
+            ", which would be a formula without its leading '");
 
   std::vector<std::string> facts;
   for (const Table& table : sql::fact_tables(origins_)) {
@@ -256,8 +197,11 @@ Exported TableReading::exported(bool wrote_stats) const {
   if (!facts.empty())
     exported.left_out.push_back(
         fmt::format("the rows of {}, unless --table names them", fmt::join(facts, ", ")));
-  leave_out(attached, "attached file", "");
-  leave_out(with_totals, "summary file", ", which only the stats_ tables hold", "the totals of ");
+  const Attached attached = attached_to(origins_);
+  leave_out(exported, "", attached.files, "attached file");
+  if (!wrote_stats)
+    leave_out(exported, "the totals of ", attached.totals, "summary file",
+              ", which only the stats_ tables hold");
   return exported;
 }
 

@@ -2,11 +2,10 @@
 
 // Streams the tables of `hindsight sql` to a writer, and counts what they cannot hold.
 
-#include <map>
-
 #include "analyzer/sql/event_tables.h"
 #include "analyzer/stats_tables.h"
 #include "cli/exports/export.h"
+#include "cli/exports/tables/lost_details.h"
 
 namespace hindsight::tables {
 
@@ -84,7 +83,7 @@ class TableReading final : private Sink {
   std::vector<Table> summaries_;
   std::array<std::vector<const sql::EventColumn*>, kKindCount> columns_;  // That hold each kind.
   std::vector<std::array<int64_t, kKindCount>> next_ids_;                 // By origin.
-  std::map<std::string, int64_t> without_column_;                         // Events, by the detail they lose.
+  LostDetails without_column_;
   int64_t respelt_ = 0;
   int64_t guarded_ = 0;
 };

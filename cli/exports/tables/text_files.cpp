@@ -9,7 +9,6 @@
 
 #include "cli/exports/tables/partitions.h"
 #include "cli/exports/tables/row_format.h"
-#include "cli/exports/tables/tables.h"
 #include "cli/output/plain_text.h"
 #include "formats/error.h"
 
@@ -253,12 +252,26 @@ Exported write_text(const Export& job, bool json) {
   return reading.exported(!choice.stats.empty());
 }
 
+Exported write_csv(const Export& job) { return write_text(job, false); }
+Exported write_json_lines(const Export& job) { return write_text(job, true); }
+
 }  // namespace
 }  // namespace hindsight::tables
 
 namespace hindsight {
 
-Exported write_csv(const Export& job) { return tables::write_text(job, false); }
-Exported write_json_lines(const Export& job) { return tables::write_text(job, true); }
+const Exporter kCsvExporter{.extension = "csv",
+                            .description = "A row for each event, or any of those tables",
+                            .write = tables::write_csv,
+                            .compresses = true,
+                            .partitions = true,
+                            .chooses_tables = true};
+
+const Exporter kJsonLinesExporter{.extension = "jsonl",
+                                  .description = "The same as JSON Lines",
+                                  .write = tables::write_json_lines,
+                                  .compresses = true,
+                                  .partitions = true,
+                                  .chooses_tables = true};
 
 }  // namespace hindsight

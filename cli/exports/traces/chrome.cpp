@@ -9,7 +9,6 @@
 
 #include "analyzer/names.h"
 #include "analyzer/units.h"
-#include "cli/exports/traces.h"
 #include "cli/exports/traces/chrome_metadata.h"
 #include "cli/exports/traces/trace_sink.h"
 #include "cli/output/data_cells.h"
@@ -366,13 +365,7 @@ std::unique_ptr<Writer> open_chrome(const Layout& layout, const Part& part) {
   return std::make_unique<ChromeWriter>(layout, part);
 }
 
-}  // namespace
-}  // namespace hindsight::traces
-
-namespace hindsight {
-
 Exported write_chrome(const Export& job) {
-  using namespace traces;
   const Layout layout(job.read, job.partition);
   Exported exported = write_trace(job, layout, {"json", Threads::whole, open_chrome});
   if (std::ranges::any_of(layout.parts, &Part::mixes_ranks)) {
@@ -383,5 +376,17 @@ Exported write_chrome(const Export& job) {
   }
   return exported;
 }
+
+}  // namespace
+}  // namespace hindsight::traces
+
+namespace hindsight {
+
+const Exporter kChromeExporter{
+    .extension = "json",
+    .description = "Chrome trace JSON as PyTorch writes it, for Holistic Trace Analysis",
+    .write = traces::write_chrome,
+    .compresses = true,
+    .partitions = true};
 
 }  // namespace hindsight

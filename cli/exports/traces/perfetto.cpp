@@ -6,7 +6,6 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "analyzer/names.h"
-#include "cli/exports/traces.h"
 #include "cli/exports/traces/trace_sink.h"
 #include "cli/output/plain_text.h"
 
@@ -332,14 +331,19 @@ std::unique_ptr<Writer> open_perfetto(const Layout& layout, const Part& part) {
   return std::make_unique<PerfettoWriter>(layout, part);
 }
 
+Exported write_perfetto(const Export& job) {
+  return write_trace(job, Layout(job.read, job.partition), {"pftrace", Threads::divided, open_perfetto});
+}
+
 }  // namespace
 }  // namespace hindsight::traces
 
 namespace hindsight {
 
-Exported write_perfetto(const Export& job) {
-  using namespace traces;
-  return write_trace(job, Layout(job.read, job.partition), {"pftrace", Threads::divided, open_perfetto});
-}
+const Exporter kPerfettoExporter{.extension = "pftrace",
+                                 .description = "A Perfetto trace",
+                                 .write = traces::write_perfetto,
+                                 .compresses = true,
+                                 .partitions = true};
 
 }  // namespace hindsight

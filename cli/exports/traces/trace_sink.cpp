@@ -10,7 +10,6 @@
 #include "cli/exports/traces/lanes.h"
 #include "cli/messages.h"
 #include "converters/exporters/gzip_member.h"
-#include "formats/totals.h"
 
 namespace hindsight::traces {
 namespace {
@@ -159,16 +158,14 @@ class TraceSink final : public FileSink {
   Exported finish() override {
     for (uint32_t origin = 0; origin < layout_.origins.size(); ++origin) end_origin(origin);
     Exported exported{static_cast<uint64_t>(totals_.events)};
-    const auto lose = [&](int64_t count, std::string_view before, std::string_view noun,
-                          std::string_view after) {
-      if (count > 0) exported.left_out.push_back(fmt::format("{}{}{}", before, counted(count, noun), after));
-    };
-    lose(attached_files(), "", "attached file", "");
-    lose(std::ranges::count_if(layout_.origins, has_totals), "the totals of ", "summary file",
-         " (.hind, .html and .sqlite keep them)");
-    lose(totals_.untimed_lines, "", "log line", " with no time");
-    lose(totals_.unusable_samples, "", "counter sample", " with no time or no finite value");
-    lose(totals_.untimed, "the times of ", "event", " with none that are usable (written as instants)");
+    const Attached attached = attached_to(layout_.origins);
+    leave_out(exported, "", attached.files, "attached file");
+    leave_out(exported, "the totals of ", attached.totals, "summary file",
+              " (.hind, .html and .sqlite keep them)");
+    leave_out(exported, "", totals_.untimed_lines, "log line", " with no time");
+    leave_out(exported, "", totals_.unusable_samples, "counter sample", " with no time or no finite value");
+    leave_out(exported, "the times of ", totals_.untimed, "event",
+              " with none that are usable (written as instants)");
     return exported;
   }
 
@@ -177,22 +174,6 @@ class TraceSink final : public FileSink {
     if (!outputs_[part])
       outputs_[part] = std::make_unique<Output>(job_, layout_, layout_.parts[part], format_);
     return *outputs_[part];
-  }
-
-  static bool has_totals(const Origin& origin) {
-    return std::ranges::any_of(origin.facts.attachment(),
-                               [](const hind::Attachment& it) { return it.name() == kTotalsAttachment; });
-  }
-
-  int64_t attached_files() const {
-    int64_t files = 0;
-    for (const Origin& origin : layout_.origins) {
-      std::set<std::string_view> names;
-      for (const hind::Attachment& piece : origin.facts.attachment()) names.insert(piece.name());
-      names.erase(kTotalsAttachment);
-      files += std::ssize(names);
-    }
-    return files;
   }
 
   const Export& job_;
