@@ -26,7 +26,7 @@ std::optional<Numeral> Numeral::in(std::string_view cell) {
   const std::string_view rest = cell.substr(length + (cell.substr(length).starts_with(' ') ? 1 : 0));
   if (length > 0 &&
       (length == cell.size() || (is_digit(cell.front()) && std::ranges::all_of(rest, is_of_unit)))) {
-    numeral.digits_ = cell.substr(0, length);
+    numeral.set_digits(cell.substr(0, length));
     numeral.unit_ = rest;
     return numeral;
   }
@@ -35,19 +35,28 @@ std::optional<Numeral> Numeral::in(std::string_view cell) {
   static const RE2 kCell(R"(\s*\+?(-?\d(?:[\d.,]|[ '’\x{a0}\x{202f}]\d)*)(?:[eE]\+?(-?\d{1,3}))?)"
                          R"(\s*(%|[\pL/]*)\s*(?:[({].*)?)");
   static const RE2 kGroupMark(R"([^-\d.,])");
+  std::string digits;
   std::string exponent;
   re2::StringPiece unit;
-  if (!RE2::FullMatch({cell.data(), cell.size()}, kCell, &numeral.digits_, &exponent, &unit))
-    return std::nullopt;
-  RE2::GlobalReplace(&numeral.digits_, kGroupMark, "");
+  if (!RE2::FullMatch({cell.data(), cell.size()}, kCell, &digits, &exponent, &unit)) return std::nullopt;
+  RE2::GlobalReplace(&digits, kGroupMark, "");
+  numeral.set_digits(digits);
   if (!exponent.empty()) numeral.exponent_ = std::stoi(exponent);
   numeral.unit_ = {unit.data(), unit.size()};
   return numeral;
 }
 
-bool Numeral::has_marks() const { return std::ranges::any_of(digits_, is_mark); }
+void Numeral::set_digits(std::string_view digits) {
+  digits_.append(digits);
+  for (size_t at = 0; at < digits.size(); ++at) {
+    if (!is_mark(digits[at])) continue;
+    ++marks_;
+    last_mark_ = at;
+  }
+}
 
 bool Numeral::fits(char mark) const {
+  if (marks_ == 0 || (marks_ == 1 && last_mark_ > 0 && digits_[last_mark_] == mark)) return true;
   const std::string_view digits = std::string_view(digits_).substr(digits_.starts_with('-') ? 1 : 0);
   const std::string_view whole = digits.substr(0, digits.find(mark));
   const std::string_view fraction = digits.substr(std::min(whole.size() + 1, digits.size()));
@@ -59,13 +68,18 @@ bool Numeral::fits(char mark) const {
 }
 
 double Numeral::value(char mark, int exponent) const {
+  const auto parsed = [](std::string_view plain) {
+    double number = NAN;
+    std::from_chars(plain.begin(), plain.end(), number);
+    return number;
+  };
+  const bool is_plain = marks_ == 0 || (marks_ == 1 && mark == '.' && digits_[last_mark_] == '.');
+  if (is_plain && exponent + exponent_ == 0) return parsed(digits_);
   std::string plain = digits_;
   std::erase(plain, mark == '.' ? ',' : '.');
   std::ranges::replace(plain, mark, '.');
-  if (exponent + exponent_ != 0) plain += "e" + std::to_string(exponent + exponent_);
-  double number = NAN;
-  std::from_chars(plain.data(), plain.data() + plain.size(), number);
-  return number;
+  if (exponent + exponent_ != 0) plain.append("e").append(std::to_string(exponent + exponent_));
+  return parsed(plain);
 }
 
 double Numeral::step(char mark, int exponent) const {

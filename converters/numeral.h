@@ -22,7 +22,7 @@ class Numeral {
   int exponent() const { return exponent_; }
 
   // Whether it has a '.' or a ','.
-  bool has_marks() const;
+  bool has_marks() const { return marks_ > 0; }
 
   // Whether it is a well-formed number with this decimal mark, '.' or ','.
   bool fits(char mark) const;
@@ -35,7 +35,11 @@ class Numeral {
   std::optional<int64_t> whole(char mark, int exponent) const;
 
  private:
+  void set_digits(std::string_view digits);
+
   std::string digits_;  // With the sign and the marks.
+  size_t marks_ = 0;
+  size_t last_mark_ = 0;
   int exponent_ = 0;
   std::string_view unit_;
 };

@@ -39,14 +39,15 @@ HeaderPlace header_of(const File& file, std::optional<HeaderPlace> (*place_of_he
   return *place;
 }
 
-void split_into_words(const CsvRow& cells, CsvRow& words) {
+Cells split_into_words(Cells cells, std::vector<std::string_view>& words) {
   words.clear();
-  for (const std::string& cell : cells) {
+  for (const std::string_view cell : cells) {
     for (size_t begin = 0, end = 0; begin < cell.size(); begin = ++end) {
       while (end < cell.size() && cell[end] != ' ' && cell[end] != '\t') ++end;
       if (end > begin) words.emplace_back(cell.data() + begin, end - begin);
     }
   }
+  return words;
 }
 
 // Tools mark a missing value with words, such as "N/A" or "[Not Supported]". A spreadsheet's errors begin
@@ -109,23 +110,14 @@ Sheet::Sheet(const File& file, std::optional<HeaderPlace> (*place_of_header)(std
 
 bool Sheet::next() {
   count_skipped_cells();
-  while (std::optional<CsvRow> row = rows_.next()) {
-    widths_ = {row->size() == 1 ? row->front().size() : 0, widths_[0], widths_[1]};
-    if (splits_at_spaces_) {
-      split_into_words(unsplit_ = std::move(*row), row_);
-    } else {
-      row_ = std::move(*row);
-    }
+  while (!(unsplit_ = rows_.next()).empty()) {
+    widths_ = {unsplit_.size() == 1 ? unsplit_.front().size() : 0, widths_[0], widths_[1]};
+    row_ = splits_at_spaces_ ? split_into_words(unsplit_, words_) : unsplit_;
     if (filled_width() > 0) return true;
   }
+  row_ = {};
   ended_ = true;
   return false;
-}
-
-std::string_view Sheet::cell(size_t column) const {
-  if (column >= row_.size()) return {};
-  const std::string& text = row_[column];
-  return text.empty() || (text.front() > ' ' && text.back() > ' ') ? std::string_view(text) : trimmed(text);
 }
 
 size_t Sheet::filled_width() const {
@@ -135,12 +127,12 @@ size_t Sheet::filled_width() const {
 }
 
 std::string Sheet::line() const {
-  CsvRow cells = splits_at_spaces_ ? unsplit_ : row_;
+  CsvRow cells = copy_of(unsplit_);
   std::erase(cells, "");
   return machine::joined(cells, ", ");
 }
 
-void Sheet::learn_decimal_mark(const CsvRow& row) {
+void Sheet::learn_decimal_mark(Cells row) {
   for (const size_t column : number_columns_) {
     const std::optional<Numeral> numeral = column < row.size() ? Numeral::in(row[column]) : std::nullopt;
     if (!decimal_mark_ && numeral && numeral->fits('.') != numeral->fits(','))
@@ -158,12 +150,11 @@ std::optional<Numeral> Sheet::numeral(size_t column) {
   if (numeral->fits('.') != numeral->fits(',') && !decimal_mark_)
     decimal_mark_ = numeral->fits('.') ? '.' : ',';
   learn_decimal_mark(row_);
-  CsvRow words;
+  std::vector<std::string_view> words;
   for (size_t at = 0; at < kRowsLookedAhead && !decimal_mark_; ++at) {
-    const CsvRow* later = rows_.ahead(at);
-    if (later == nullptr) break;
-    if (splits_at_spaces_) split_into_words(*later, words);
-    learn_decimal_mark(splits_at_spaces_ ? words : *later);
+    const Cells later = rows_.ahead(at);
+    if (later.empty()) break;
+    learn_decimal_mark(splits_at_spaces_ ? split_into_words(later, words) : later);
   }
   // With the tool's own separator, a point is the tool's own too.
   const bool as_written = separator() == ',' || separator() == kNoSeparator;
@@ -171,8 +162,7 @@ std::optional<Numeral> Sheet::numeral(size_t column) {
   if (decimal_mark_ && numeral->fits(*decimal_mark_)) return numeral;
   refuse(fmt::format(
       "cannot tell the decimal mark from the thousands separator in \"{}\"{}. Give the file as its tool "
-      "wrote "
-      "it, or save it without thousands separators and with decimal points.",
+      "wrote it, or save it without thousands separators and with decimal points.",
       cell(column),
       decimal_mark_ ? fmt::format(", as other cells have the decimal mark '{}'", *decimal_mark_) : ""));
 }
@@ -201,8 +191,9 @@ void Sheet::expect_whole(size_t column, const Numeral& numeral) const {
 }
 
 bool Sheet::row_sums_up() const {
-  constexpr std::array kLabels{"total", "grand total", "sum", "average", "mean"};
-  return !cell(0).empty() && is_letter(cell(0).front()) && std::ranges::count(kLabels, lowered(cell(0))) > 0;
+  constexpr std::array<std::string_view, 5> kLabels{"total", "grand total", "sum", "average", "mean"};
+  return std::ranges::any_of(kLabels,
+                             [first = cell(0)](std::string_view it) { return same_but_for_case(first, it); });
 }
 
 void Sheet::refuse(const std::string& problem) const {
@@ -233,9 +224,10 @@ void Sheet::skip_row() {
 }
 
 void Sheet::add_losses(hind::Facts& facts, bool any_read) {
-  if (text_->problem() == ByteStream::Problem::damaged)
+  const CsvReader::State& text = rows_.state();
+  if (text.problem == ByteStream::Problem::damaged)
     throw Error(file_.name(), "its compression is damaged. Copy the file again.");
-  if (ended_ && (last_row_cut_ || rows_.cut_short() || text_->problem() == ByteStream::Problem::cut_short))
+  if (ended_ && (last_row_cut_ || text.in_quotes || text.problem == ByteStream::Problem::cut_short))
     add_gap(facts, hind::Gap::CUT_SHORT, "The file ends inside a row: whatever came after that is lost.");
   if (skipped_cells_ > 0) {
     add_gap(facts, hind::Gap::DAMAGED,

@@ -12,6 +12,8 @@
 
 #include "converters/csv.h"
 #include "converters/numeral.h"
+#include "formats/ascii.h"
+#include "formats/machine_text.h"
 #include "formats/source.h"
 
 namespace hindsight {
@@ -21,6 +23,10 @@ inline constexpr size_t kAbsent = SIZE_MAX;
 
 // As much of the file as an importer is asked to recognise.
 std::string head_as_utf8(const File& file);
+
+inline bool same_but_for_case(std::string_view left, std::string_view right) {
+  return std::ranges::equal(left, right, {}, to_lower, to_lower);
+}
 
 // A column's title in lower case, with its unit apart: "Total Time (ns)" or "power.draw [W]".
 struct Title {
@@ -51,7 +57,7 @@ class Sheet {
   const std::vector<std::string>& preamble() const { return preamble_; }
 
   char separator() const { return place_.separator; }
-  double progress() const { return text_->progress(); }
+  double progress() const { return rows_.state().progress; }
 
   // From now on spaces part cells too, and empty cells are dropped.
   void split_at_spaces() { splits_at_spaces_ = true; }
@@ -59,8 +65,12 @@ class Sheet {
   // Moves to the next row that has anything in it, starting with the header. False at the end.
   bool next();
 
-  const CsvRow& row() const { return row_; }
-  std::string_view cell(size_t column) const;
+  // Valid until the next move.
+  Cells row() const { return row_; }
+  std::string_view cell(size_t column) const {
+    const std::string_view text = column < row_.size() ? row_[column] : std::string_view();
+    return text.empty() || (text.front() > ' ' && text.back() > ' ') ? text : machine::trimmed(text);
+  }
 
   // How many cells the row has, without the empty ones at its end.
   size_t filled_width() const;
@@ -105,7 +115,7 @@ class Sheet {
 
  private:
   void count_skipped_cells();
-  void learn_decimal_mark(const CsvRow& row);
+  void learn_decimal_mark(Cells row);
 
   const File& file_;
   const HeaderPlace place_;
@@ -113,8 +123,9 @@ class Sheet {
   CsvReader rows_;
   std::vector<std::string> preamble_;
   int64_t lines_above_ = 0;
-  CsvRow row_;
-  CsvRow unsplit_;
+  Cells row_;
+  Cells unsplit_;
+  std::vector<std::string_view> words_;
   std::array<size_t, 3> widths_{};  // Of the latest rows, newest first.
   bool splits_at_spaces_ = false;
   bool ended_ = false;

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "converters/importers/ncu/launch_writer.h"
@@ -40,6 +41,10 @@ int exponent_of(std::string_view unit) {
 }
 
 int64_t count_in(std::string_view cell) {
+  uint32_t plain = 0;
+  if (const auto [end, error] = std::from_chars(cell.begin(), cell.end(), plain);
+      end == cell.end() && error == std::errc())
+    return plain;
   const std::optional<Numeral> numeral = Numeral::in(cell);
   if (!numeral || !numeral->unit().empty()) return kMissing;
   for (const char mark : {'.', ','}) {

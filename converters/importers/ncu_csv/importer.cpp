@@ -89,6 +89,7 @@ struct PendingLaunch {
   std::string nvtx;
   std::string capability;
   std::vector<Measurement> measurements;
+  int64_t headers = 0;  // How many came before its latest row.
 };
 
 class CsvSource final : public Source {
@@ -103,7 +104,7 @@ class CsvSource final : public Source {
     ncu::mark_as_counter_report(batch_->facts);
     batch_->facts.mutable_run()->set_recorder("Nsight Compute");
     for (cells_in_batch_ = 0; !ended_ && cells_in_batch_ < kFullBatchEvents;) {
-      sheet_.next() ? read(sheet_.row()) : end();
+      sheet_.next() ? read_row() : end();
     }
     return task_giving(batch_);
   }
@@ -111,18 +112,19 @@ class CsvSource final : public Source {
   double progress() const override { return sheet_.progress(); }
 
  private:
-  void read(const CsvRow& row) {
-    const int64_t id = header_ ? count_in(cell(row, header_->id)) : kMissing;
-    if (id != kMissing) return read_launch(row, id);
+  void read_row() {
+    const Cells row = sheet_.row();
+    const int64_t id = header_ ? count_in(sheet_.cell(header_->id)) : kMissing;
+    if (id != kMissing) return read_launch(id);
     if (std::ranges::any_of(
-            row, [](const std::string& title) { return lowered(trimmed(title)) == "kernel name"; }))
-      return read_header(row);
+            row, [](std::string_view title) { return same_but_for_case(trimmed(title), "kernel name"); }))
+      return read_header(copy_of(row));
     if (!header_ || row.size() <= header_->kernel) return;  // A message, or the program's output.
-    const bool has_cells = std::ranges::any_of(row, [](const std::string& text) { return !text.empty(); });
-    if (!cell(row, header_->kernel).empty() && row.size() >= header_->titles.size()) {
+    const bool has_cells = std::ranges::any_of(row, [](std::string_view text) { return !text.empty(); });
+    if (!sheet_.cell(header_->kernel).empty() && row.size() >= header_->titles.size()) {
       ++unreadable_rows_;
-    } else if (has_cells && cell(row, header_->kernel).empty() && cell(row, header_->id).empty()) {
-      header_->units = row;
+    } else if (has_cells && sheet_.cell(header_->kernel).empty() && sheet_.cell(header_->id).empty()) {
+      header_->units = copy_of(row);
     }
   }
 
@@ -132,38 +134,36 @@ class CsvSource final : public Source {
     if (header.id == kAbsent || (!header.is_raw() && header.value == kAbsent)) {
       throw Error(file_.name(),
                   "is a Nsight Compute export that lacks the column ID or Metric Value, so it has no single "
-                  "launches. "
-                  "Export it again without --print-summary, or give the report itself.");
+                  "launches. Export it again without --print-summary, or give the report itself.");
     }
     // The units hold until a row gives others.
     if (!header_ || header.titles != header_->titles) header_ = std::move(header);
   }
 
-  void read_launch(const CsvRow& row, int64_t id) {
+  void read_launch(int64_t id) {
     const Header& header = *header_;
     const size_t last_needed =
         header.is_raw() && !header.metrics.empty() ? header.metrics.back().first : header.value;
-    if (row.size() <= last_needed || cell(row, header.kernel).empty()) {
+    if (sheet_.row().size() <= last_needed || sheet_.cell(header.kernel).empty()) {
       ++unreadable_rows_;
       return;
     }
-    const std::pair key(count_in(cell(row, header.pid)), id);
-    const std::string_view metric = metric_labelled(cell(row, header.section), cell(row, header.label));
+    const std::pair key(count_in(sheet_.cell(header.pid)), id);
+    const std::string_view metric = metric_labelled(sheet_.cell(header.section), sheet_.cell(header.label));
     // A second export can follow the first, with the same process id.
-    const bool starts_again = pending_ && headers_seen_by_[pending_->key] != headers_ &&
-                              !pending_->measurements.empty() &&
+    const bool starts_again = pending_ && pending_->headers != headers_ && !pending_->measurements.empty() &&
                               pending_->measurements.front().metric == metric;
-    if (!pending_ || pending_->key != key || header.is_raw() || starts_again) begin_launch(row, key);
-    headers_seen_by_[key] = headers_;
+    if (!pending_ || pending_->key != key || header.is_raw() || starts_again) begin_launch(key);
+    if (std::exchange(pending_->headers, headers_) != headers_) headers_seen_by_[key] = headers_;
 
     const std::optional<CsvRow>& units = header.units;
     for (const auto& [column, name] : header.metrics) {
-      const std::string_view value = cell(row, column);
+      const std::string_view value = sheet_.cell(column);
       if (!units) check_needs_no_unit(name, value);
       add(name, units ? cell(*units, column) : "", value);
     }
-    if (!metric.empty()) add(metric, cell(row, header.unit), cell(row, header.value));
-    add_sectors_from(cell(row, header.advice));
+    if (!metric.empty()) add(metric, sheet_.cell(header.unit), sheet_.cell(header.value));
+    add_sectors_from(sheet_.cell(header.advice));
   }
 
   // The details page has these two counts nowhere but in a sentence.
@@ -198,7 +198,7 @@ class CsvSource final : public Source {
     pending_->measurements.push_back({std::string(metric), std::string(unit), std::string(value)});
   }
 
-  void begin_launch(const CsvRow& row, std::pair<int64_t, int64_t> key) {
+  void begin_launch(std::pair<int64_t, int64_t> key) {
     finish_launch();
     const Header& header = *header_;
     const auto seen = headers_seen_by_.find(key);
@@ -206,24 +206,24 @@ class CsvSource final : public Source {
       throw Error(file_.name(),
                   fmt::format("the rows of launch {} are not together. Sort the file by ID.", key.second));
     }
-    const auto [grid_x, grid_y, grid_z] = dimensions_in(cell(row, header.grid));
-    const auto [block_x, block_y, block_z] = dimensions_in(cell(row, header.block));
+    const auto [grid_x, grid_y, grid_z] = dimensions_in(sheet_.cell(header.grid));
+    const auto [block_x, block_y, block_z] = dimensions_in(sheet_.cell(header.block));
     last_id_ = std::max(key.second, last_id_ + 1);
     pending_ =
         PendingLaunch{.key = key,
                       .launch = {.id = last_id_,
                                  .track = {.pid = key.first,
-                                           .device = count_in(cell(row, header.device)),
-                                           .context = count_in(cell(row, header.context)),
-                                           .stream = count_in(cell(row, header.stream))},
+                                           .device = count_in(sheet_.cell(header.device)),
+                                           .context = count_in(sheet_.cell(header.context)),
+                                           .stream = count_in(sheet_.cell(header.stream))},
                                  .shape = {grid_x, grid_y, grid_z, block_x, block_y, block_z}},
-                      .name = std::string(cell(row, header.kernel)),
-                      .nvtx = nvtx_context_in(cell(row, header.nvtx), cell(header.titles, header.nvtx)),
-                      .capability = std::string(cell(row, header.capability))};
-    if (std::exchange(last_pid_, key.first) != key.first && !cell(row, header.process).empty()) {
+                      .name = std::string(sheet_.cell(header.kernel)),
+                      .nvtx = nvtx_context_in(sheet_.cell(header.nvtx), cell(header.titles, header.nvtx)),
+                      .capability = std::string(sheet_.cell(header.capability))};
+    if (std::exchange(last_pid_, key.first) != key.first && !sheet_.cell(header.process).empty()) {
       hind::Process& process = *batch_->facts.add_process();
       process.set_pid(key.first);
-      process.set_name(std::string(cell(row, header.process)));
+      process.set_name(std::string(sheet_.cell(header.process)));
     }
   }
 

@@ -111,7 +111,7 @@ class CsvSource final : public Source {
   // A header, nvprof's units, or something that the tool said between its tables.
   void read_words() {
     if (layout_.is_known() && layout_.take_units(sheet_)) return;
-    Layout header(sheet_.row());
+    Layout header(copy_of(sheet_.row()));
     if (header.table() == Table::none) {
       if (layout_.is_known() && sheet_.filled_width() >= layout_.width()) sheet_.skip_row();
       return;
@@ -245,7 +245,7 @@ bool confirm(const File& file) {
   if (place_of_header(head_as_utf8(file))) return true;
   Sheet sheet(file, place_of_incomplete_header);
   sheet.next();
-  const std::string_view title = column_lacking_from(sheet.row());
+  const std::string_view title = column_lacking_from(copy_of(sheet.row()));
   if (title.empty()) return false;
   throw ForeignFile(
       file.name(),

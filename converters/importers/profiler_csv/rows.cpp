@@ -37,7 +37,7 @@ std::optional<Operation> operation_named(std::string_view name) {
                       : fmt::format("{}to{}", route.substr(0, 1), route.substr(to + 4, 1)));
   Operation copy{hind::COPY};
   for (int64_t direction = hind::HOST_TO_DEVICE; direction <= hind::Direction_MAX; ++direction) {
-    if (lowered(direction_name(direction)) == ends) copy.transfer.direction = direction;
+    if (same_but_for_case(direction_name(direction), ends)) copy.transfer.direction = direction;
   }
   if (copy.transfer.direction >= hind::UNIFIED_HOST_TO_DEVICE)
     copy.transfer.source = copy.transfer.destination = hind::MANAGED;
@@ -75,8 +75,7 @@ bool RowReader::row_fits() {
   if (layout_[Field::name] + 1 != layout_.width() || sheet_.separator() != ',' || name_.empty() ||
       name_.find_first_of("(<") == kNowhere || name_.ends_with(')'))
     return false;
-  joined_name_ =
-      machine::joined({sheet_.row().begin() + layout_[Field::name], sheet_.row().begin() + width}, ", ");
+  joined_name_ = machine::joined(copy_of(sheet_.row().first(width).subspan(layout_[Field::name])), ", ");
   name_ = joined_name_;
   return true;
 }

@@ -77,7 +77,7 @@ class LogSource final : public Source {
  public:
   explicit LogSource(const File& file) : sheet_(file, place_of_header) {
     sheet_.next();
-    read_header(Columns(sheet_.row()));
+    read_header(Columns(copy_of(sheet_.row())));
     if (columns_.tool != Tool::query) sheet_.split_at_spaces();
   }
 
@@ -100,7 +100,8 @@ class LogSource final : public Source {
  private:
   void read_header(Columns columns) {
     columns_ = std::move(columns);
-    header_ = sheet_.row();
+    header_ = copy_of(sheet_.row());
+    units_.clear();
     std::vector<size_t> numbers;
     for (const Column& column : columns_.counters) numbers.push_back(column.at);
     sheet_.set_number_columns(std::move(numbers));
@@ -115,16 +116,19 @@ class LogSource final : public Source {
 
   // The tools repeat their header, and a log that was appended to can change it.
   void read_words() {
-    if (sheet_.row() == header_) return;
-    if (Columns columns(sheet_.row());
+    if (std::ranges::equal(sheet_.row(), header_) || std::ranges::equal(sheet_.row(), units_)) return;
+    if (Columns columns(copy_of(sheet_.row()));
         columns.is_header() && (columns.tool == Tool::query) == (columns_.tool == Tool::query)) {
       read_header(std::move(columns));
       return name_counters();
     }
     const std::string first = lowered(sheet_.cell(0));
-    if (first.starts_with('#') || first == "id" || first == "idx") return;  // Units.
+    if (first.starts_with('#') || first == "id" || first == "idx") {
+      units_ = copy_of(sheet_.row());
+      return;
+    }
     constexpr size_t kLongestUnit = 5;
-    const auto is_unit = [](const std::string& cell) { return cell.size() <= kLongestUnit; };
+    const auto is_unit = [](std::string_view cell) { return cell.size() <= kLongestUnit; };
     if (std::ranges::none_of(sheet_.line(), is_letter) ||
         (columns_.tool == Tool::query && std::ranges::all_of(sheet_.row(), is_unit)))
       return;
@@ -199,25 +203,24 @@ class LogSource final : public Source {
     }
     const std::optional<int64_t> index = sheet_.whole(columns_.index);
     if (index < 0 || index > INT32_MAX) return std::nullopt;
-    const std::string entity = lowered(sheet_.cell(columns_.entity));
-    if (entity.empty() || entity == "gpu") return index;
-    if (entity == "gpu-i") return kFirstGpuInstance + *index;
-    return entity == "gpu-ci" ? kFirstComputeInstance + *index : kMissing;
+    const std::string_view entity = sheet_.cell(columns_.entity);
+    if (entity.empty() || same_but_for_case(entity, "gpu")) return index;
+    if (same_but_for_case(entity, "gpu-i")) return kFirstGpuInstance + *index;
+    return same_but_for_case(entity, "gpu-ci") ? kFirstComputeInstance + *index : kMissing;
   }
 
   std::optional<double> number_in(const Column& column) {
     const std::optional<Numeral> numeral = sheet_.numeral(column.at);
     if (!numeral) return std::nullopt;
     const Meaning& meaning = *column.meaning;
-    const std::string unit =
-        numeral->unit().empty() ? columns_.titles[column.at].unit : lowered(numeral->unit());
+    const std::string_view unit = numeral->unit().empty() ? columns_.titles[column.at].unit : numeral->unit();
     const double value = numeral->value(sheet_.decimal_mark(), 0);
     if (meaning.scale >= 1e6) sheet_.expect_whole(column.at, *numeral);
     if (unit == "%" && meaning.scale == 100) return value;
-    if (!unit.empty() && unit != meaning.unit) {
+    if (!unit.empty() && !same_but_for_case(unit, meaning.unit)) {
       sheet_.refuse(
           fmt::format("{} is in \"{}\", a unit that its tool does not use. Give the file as it was written.",
-                      meaning.title, unit));
+                      meaning.title, lowered(unit)));
     }
     if (meaning.spelling == Spelling::whole_percent && value > 0 && value < 1 && numeral->unit().empty()) {
       sheet_.refuse(
@@ -345,6 +348,7 @@ class LogSource final : public Source {
   Sheet sheet_;
   Columns columns_{CsvRow()};
   CsvRow header_;
+  CsvRow units_;
   SampleClock clock_;
   std::map<int64_t, Gpu> gpus_;
   std::map<std::string, int64_t> ordinals_;  // For a log with no index.

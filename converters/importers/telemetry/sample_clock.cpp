@@ -18,10 +18,9 @@ constexpr const char* kAdvice =
 
 // A round ends when a GPU comes again.
 int64_t SampleClock::time_of_round(int64_t gpu) {
-  if (!gpus_in_round_.insert(gpu).second) {
-    ++rounds_;
-    gpus_in_round_ = {gpu};
-  }
+  int64_t& last_round = round_of_gpu_.try_emplace(gpu, kMissing).first->second;
+  if (last_round == rounds_) ++rounds_;
+  last_round = rounds_;
   return rounds_ * kSecond;
 }
 
@@ -86,8 +85,7 @@ void SampleClock::describe(hind::Facts& facts) const {
   if (!has_times_) {
     assume("The log has no timestamps, so its samples were assumed to be 1 s apart.",
            "Minima, means and maxima do not depend on that. For true times, add `-o DT` to `nvidia-smi "
-           "dmon`, or "
-           "`timestamp` to `--query-gpu`.");
+           "dmon`, or `timestamp` to `--query-gpu`.");
   } else if (!has_dates_) {
     assume("The log has no dates, so an earlier time of day was assumed to be the next day's.",
            "Add `-o DT` to `nvidia-smi dmon`, so that it can be matched to a run.");

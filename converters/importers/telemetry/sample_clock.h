@@ -2,8 +2,8 @@
 
 // When each row of a telemetry log was sampled, counted from its first.
 
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "converters/importers/logs/stamp.h"
@@ -36,7 +36,7 @@ class SampleClock {
   std::string last_text_;
   int64_t last_ = 0;
   int64_t rounds_ = 0;
-  std::set<int64_t> gpus_in_round_;
+  std::map<int64_t, int64_t> round_of_gpu_;
 };
 
 }  // namespace hindsight::telemetry
