@@ -19,36 +19,37 @@ namespace {
 using Slice = std::span<const uint32_t>;
 using Slices = std::span<const Slice>;
 
+// All in integers, so that the order in which threads stored the slices cannot change a last digit.
 struct Extremes {
   int64_t sum = 0;
+  __int128 squares = 0;
   uint32_t min = UINT32_MAX;
   uint32_t max = 0;
 };
 
 VECTORISED Extremes extremes_of(Slice values) {
   Extremes result;
+  uint64_t low_halves = 0;
+  uint64_t high_halves = 0;
   for (const uint32_t value : values) {
     result.sum += value;
+    low_halves += uint64_t{value} * value & UINT32_MAX;
+    high_halves += uint64_t{value} * value >> 32;
     result.min = std::min(result.min, value);
     result.max = std::max(result.max, value);
   }
+  result.squares = (__int128{high_halves} << 32) + low_halves;
   return result;
 }
 
-VECTORISED double squared_deviations_of(Slice values, double mean) {
-  // Signed conversion is the quick one, so values and mean are both moved down by 2^31.
-  const double centre = mean - 0x1p31;
-  const auto deviation = [&](uint32_t value) { return static_cast<int32_t>(value ^ 0x80000000) - centre; };
-  std::array<double, 8> sums{};
-  size_t at = 0;
-  for (; at + sums.size() <= values.size(); at += sums.size()) {
-    for (size_t lane = 0; lane < sums.size(); ++lane)
-      sums[lane] += deviation(values[at + lane]) * deviation(values[at + lane]);
-  }
-  double sum = 0;
-  for (; at < values.size(); ++at) sum += deviation(values[at]) * deviation(values[at]);
-  for (const double lane : sums) sum += lane;
-  return sum;
+// Exact around the whole number below the mean, which leaves nothing large to cancel.
+double squared_deviations_of(const Extremes& values, size_t count, double mean) {
+  const auto centre = static_cast<__int128>(std::min<double>(mean, UINT32_MAX));
+  const __int128 offsets = values.sum - centre * count;
+  const __int128 squares = values.squares - centre * (offsets + values.sum);
+  const double rest = mean - static_cast<double>(centre);
+  return std::max(0.0,
+                  static_cast<double>(squares) + rest * (rest * count - 2 * static_cast<double>(offsets)));
 }
 
 // Logarithmic buckets, so that an outlier does not crowd the other values into one.
@@ -152,8 +153,8 @@ Distribution distribution_of(Slices short_ones, std::span<int64_t> long_ones) {
   Extremes extremes;
   for (const Slice slice : short_ones) {
     const Extremes part = extremes_of(slice);
-    extremes = {saturating_sum(extremes.sum, part.sum), std::min(extremes.min, part.min),
-                std::max(extremes.max, part.max)};
+    extremes = {saturating_sum(extremes.sum, part.sum), extremes.squares + part.squares,
+                std::min(extremes.min, part.min), std::max(extremes.max, part.max)};
   }
   Distribution result{.count = static_cast<int64_t>(count),
                       .total = extremes.sum,
@@ -164,7 +165,7 @@ Distribution distribution_of(Slices short_ones, std::span<int64_t> long_ones) {
   if (result.min == result.max) return result;
 
   const double mean = result.mean();
-  for (const Slice slice : short_ones) result.squared_deviations += squared_deviations_of(slice, mean);
+  result.squared_deviations = squared_deviations_of(extremes, short_count, mean);
   for (const int64_t value : long_ones) result.squared_deviations += (value - mean) * (value - mean);
 
   // Positions in hundredths of a rank, each between two neighbouring values.

@@ -37,6 +37,18 @@ def test_figures_agree_with_the_statistics_module(tmp_path, seed):
             "max_ns": max(values), "stddev_ns": statistics.stdev(values)}, rel=1e-9)
 
 
+@pytest.mark.parametrize("base, spread", [(0, 10**6), (4 * 10**9, 3)])
+def test_the_order_of_events_changes_no_digit(tmp_path, base, spread):
+    rng = random.Random(1)
+    durations = [base + rng.randrange(spread) for _ in range(3000)]
+    deviations = set()
+    for _ in range(4):
+        rng.shuffle(durations)
+        path = write_trace(tmp_path / "a.json", [kernel("k", 0, duration) for duration in durations])
+        deviations.add(hindsight_json("stats", "kernels", path)["kernels"][0]["stddev_ns"])
+    assert list(deviations) == [pytest.approx(statistics.stdev(durations), rel=1e-12)]
+
+
 def test_mangled_and_plain_spellings_are_one_kernel(trace):
     assert counts("kernels", trace) == {"gemm(float*)": 2, "norm(float*)": 2}
 
