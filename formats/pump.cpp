@@ -1,12 +1,13 @@
 #include "formats/pump.h"
 
+#include <malloc.h>
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <vector>
 
 namespace hindsight {
@@ -14,6 +15,9 @@ namespace {
 
 // Bounds memory on machines with very many cores.
 constexpr int kMostBatchesInFlight = 32;
+
+// Sinks need the most memory when a long origin ends. After a short one, the next would only map it again.
+constexpr size_t kBatchesOfALongOrigin = 16;
 
 struct Slot {
   Task task;
@@ -36,6 +40,12 @@ class Slots {
     slot->commits.clear();
     const std::scoped_lock lock(mutex_);
     free_.push_back(slot);
+  }
+
+  void free_idle_memory() {
+    const std::scoped_lock lock(mutex_);
+    for (Slot* slot : free_) slot->batch = {};
+    malloc_trim(0);
   }
 
  private:
@@ -76,24 +86,25 @@ void pump(Source& source, std::span<Sink* const> sinks, const Progress& progress
     for (Sink* sink : sinks) slot->commits.push_back(sink->consume(slot->batch));
     return slot;
   };
-  std::set<uint32_t> open_origins;
+  std::map<uint32_t, size_t> batches_of_open_origin;
   const auto end_origin = [&](uint32_t origin) {
-    open_origins.erase(origin);
+    if (batches_of_open_origin.extract(origin).mapped() >= kBatchesOfALongOrigin) slots.free_idle_memory();
     for (Sink* sink : sinks) sink->end_origin(origin);
   };
   const auto commit = [&](Slot* slot) {
     for (const Sink::Commit& step : slot->commits) {
       if (step) step();
     }
-    open_origins.insert(slot->task.origin);
-    if (slot->task.ends_origin) end_origin(slot->task.origin);
+    const Task task = std::move(slot->task);
     slots.give_back(slot);
+    ++batches_of_open_origin[task.origin];
+    if (task.ends_origin) end_origin(task.origin);
   };
   tbb::parallel_pipeline(std::min(2 * tbb::this_task_arena::max_concurrency(), kMostBatchesInFlight),
                          tbb::make_filter<void, Slot*>(tbb::filter_mode::serial_in_order, cut) &
                              tbb::make_filter<Slot*, Slot*>(tbb::filter_mode::parallel, fill_and_consume) &
                              tbb::make_filter<Slot*, void>(tbb::filter_mode::serial_in_order, commit));
-  while (!open_origins.empty()) end_origin(*open_origins.begin());
+  while (!batches_of_open_origin.empty()) end_origin(batches_of_open_origin.begin()->first);
 }
 
 }  // namespace hindsight
