@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "formats/ascii.h"
 
@@ -82,6 +81,10 @@ constexpr std::array kSecretKeyEndings{"token"sv,      "secret"sv,        "passw
                                        "sshpass"sv,    "key"sv,           "credential"sv, "credentials"sv,
                                        "auth"sv,       "authorization"sv, "signature"sv,  "cookie"sv};
 
+// The other words that secret_after looks behind.
+constexpr std::array kOtherIntroductions{"Bearer"sv, "-u"sv,     "--user"sv, "ipmitool"sv,
+                                         "docker"sv, "podman"sv, "wandb"sv,  "sig"sv};
+
 constexpr std::array kTokenPrefixes{"hf_"sv,         "sk-"sv,    "ghp_"sv,  "gho_"sv,  "ghs_"sv,
                                     "github_pat_"sv, "glpat-"sv, "xoxb-"sv, "xoxp-"sv, "nvapi-"sv,
                                     "AKIA"sv,        "ASIA"sv,   "AIza"sv,  "eyJ"sv};
@@ -111,17 +114,21 @@ bool is_everyday_word(std::string_view word) {
          std::ranges::any_of(kModelTokens, [&](auto token) { return ends_with_any_case(word, token); });
 }
 
-bool is_secret_key(std::string_view word) {
-  // The low five bits of a letter are the same in both cases. The last two letters rule out most words.
+// The last two letters rule out most words. The low five bits of a letter are the same in both cases.
+bool may_introduce_a_secret(std::string_view word) {
   constexpr auto last_two = [](std::string_view text) {
     return (text.end()[-2] & 31) * 32 + (text.back() & 31);
   };
   static constexpr auto kLastTwo = [last_two] {
     std::array<bool, 1024> table{};
     for (const std::string_view ending : kSecretKeyEndings) table[last_two(ending)] = true;
+    for (const std::string_view other : kOtherIntroductions) table[last_two(other)] = true;
     return table;
   }();
-  if (word.size() < 2 || !kLastTwo[last_two(word)]) return false;
+  return word.size() >= 2 && kLastTwo[last_two(word)];
+}
+
+bool is_secret_key(std::string_view word) {
   return std::ranges::any_of(kSecretKeyEndings,
                              [&](auto ending) { return ends_with_any_case(word, ending); }) &&
          !is_everyday_word(word);
@@ -131,9 +138,9 @@ bool is_secret_key(std::string_view word) {
 bool is_login_option(std::string_view word) { return word == "-u" || word == "--user"; }
 
 bool is_token(std::string_view word) {
-  const auto is_upper_or_digit = [](unsigned char c) { return std::isupper(c) != 0 || std::isdigit(c) != 0; };
-  return word.size() >= kShortestToken && std::ranges::any_of(word, is_upper_or_digit) &&
-         std::ranges::any_of(kTokenPrefixes, [&](auto prefix) { return word.starts_with(prefix); });
+  return word.size() >= kShortestToken &&
+         std::ranges::any_of(kTokenPrefixes, [&](auto prefix) { return word.starts_with(prefix); }) &&
+         std::ranges::any_of(word, [](char c) { return is_upper(c) || is_digit(c); });
 }
 
 struct Stretch {
@@ -221,7 +228,9 @@ std::string mask_secrets(std::string_view text) {
     const std::string_view word(at, std::find_if_not(at, text.end(), is_word_character));
     at = word.end();
     if (is_token(word)) mask(word.begin(), word.end());
-    const Stretch secret = secret_after(word, {at, text.end()});
+    const std::string_view rest(at, text.end());
+    if (!may_introduce_a_secret(word) && !rest.starts_with("://")) continue;
+    const Stretch secret = secret_after(word, rest);
     if (secret.begin >= secret.end) continue;
     mask(at + secret.begin, at + secret.end);
     at = copied;
