@@ -140,7 +140,7 @@ Report make_report(const Reader& read, const ReportVisit& visit) {
   }
   add_telemetry_findings(telemetry_logs.finish(), report.analysis.origins, report.findings);
   for (const Rule rule : rules()) rule(report, report.findings);
-  add_kernel_findings(report.analysis, profiles.finish(report.analysis.origins), report.findings);
+  add_kernel_findings(report.analysis, profiles, report.findings);
   std::ranges::stable_sort(report.findings, std::greater(), [](const Finding& it) {
     // With no stake, trouble goes before what costs time, and context after it.
     return std::pair(it.severity, it.stake_ns.value_or(it.severity == hind::Note::INFO ? 0 : INT64_MAX));

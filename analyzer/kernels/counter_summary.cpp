@@ -163,7 +163,16 @@ class CounterRows {
   std::vector<Stretch> stretches_;
 };
 
-void add_times(KernelProfile& profile, const auto& other) {
+// What is held of a profile while reading. There can be one for each launch.
+struct Sums {
+  int64_t launches = 0;
+  int64_t timed_launches = 0;
+  int64_t total_ns = 0;
+  Counters counters;
+  bool trimmed = false;
+};
+
+void add_times(Sums& profile, const auto& other) {
   profile.launches += other.launches;
   profile.timed_launches += other.timed_launches;
   profile.total_ns = saturating_sum(profile.total_ns, other.total_ns);
@@ -188,13 +197,15 @@ Model model_of(const hind::Device& device) {
 }  // namespace
 
 struct ProfileSink::State {
+  static constexpr Id kUnseen = UINT32_MAX;
+
   TextPool names;
   Pool<Launch> launches;
-  std::vector<std::string> whole_names{""};  // Demangled, by the id in `names`.
+  std::vector<Id> whole_name_of;  // Demangled, which is another entry of `names` only if it differs.
   std::vector<bool> accepted;
   Pool<Place> places;
   Pool<std::array<Id, 3>> keys;  // Name, launch and place, each plus 1. Profile i has the id i + 1.
-  std::vector<KernelProfile> profiles;
+  std::vector<Sums> profiles;
   size_t values = 0;
   std::pair<uint32_t, Origin> latest;  // The GPUs of the last origin to describe any.
   std::map<Model, Id> first_place_with;
@@ -215,22 +226,25 @@ struct ProfileSink::State {
     latest.second.facts.mutable_device()->MergeFrom(batch.facts.device());
   }
 
-  Id name_id(std::string_view name, const Filter& filter) {
+  Id whole_name_id(std::string_view name, const Filter& filter) {
     const Id id = names.intern(name);
-    if (id == whole_names.size()) whole_names.push_back(demangled(name));
-    while (accepted.size() <= id)
-      accepted.push_back(!filter.name || filter.name(whole_names[accepted.size()]));
-    return id;
+    if (id < whole_name_of.size() && whole_name_of[id] != kUnseen) return whole_name_of[id];
+    const std::string whole = demangled(name);
+    const Id whole_id = whole == name ? id : names.intern(whole);
+    whole_name_of.resize(names.size(), kUnseen);
+    accepted.resize(names.size());
+    accepted[whole_id] = !filter.name || filter.name(whole);
+    return whole_name_of[id] = whole_id;
   }
 
   void add(const Batch& batch, const Part& part, const ProfileOptions& options) {
     const Track track = batch.definitions.tracks[part.track];
-    const Id name = name_id(batch.definitions.text[part.name], options.filter);
+    const Id name = whole_name_id(batch.definitions.text[part.name], options.filter);
     if (!accepted[name] || !options.filter.accepts(track)) return;
     const Id launch = launches.intern(configuration_of(batch.definitions.launches[part.launch]));
     const Id key = keys.intern({name + 1, launch + 1, place_id(batch.origin, track) + 1});
     if (key > profiles.size()) profiles.emplace_back();
-    KernelProfile& profile = profiles[key - 1];
+    Sums& profile = profiles[key - 1];
     add_times(profile, part);
     if (part.counters.empty()) return;
 
@@ -248,7 +262,7 @@ struct ProfileSink::State {
   }
 
   // A copy takes no more room than it needs.
-  static void add_counters(KernelProfile& profile, const Counters& counters) {
+  static void add_counters(Sums& profile, const Counters& counters) {
     if (profile.counters.empty()) {
       profile.counters = counters;
     } else {
@@ -287,7 +301,7 @@ Sink::Commit ProfileSink::consume(const Batch& batch) {
   };
 }
 
-std::vector<KernelProfile> ProfileSink::finish(const std::vector<Origin>& origins) {
+std::vector<KernelProfile> ProfileSink::finish(const std::vector<Origin>& origins, double least_total_ns) {
   const std::unique_ptr<State> state = std::exchange(state_, std::make_unique<State>());
 
   std::map<Model, Id> model_ids;
@@ -303,29 +317,36 @@ std::vector<KernelProfile> ProfileSink::finish(const std::vector<Origin>& origin
     model_at[id] = entry->second;
   }
 
-  TextPool whole_names;
-  Pool<std::array<Id, 3>> keys;
-  std::vector<KernelProfile>& profiles = state->profiles;
-  size_t count = 0;
-  for (size_t at = 0; at < profiles.size(); ++at) {
+  // Places that turn out to have one model are joined in the first of their profiles.
+  std::vector<Sums>& sums = state->profiles;
+  const bool any_to_join = models.size() < model_at.size();
+  Pool<std::array<Id, 3>> joined_keys;
+  std::vector<Id> kept;
+  for (Id at = 0; at < sums.size(); ++at) {
     const auto [name, launch, place] = state->keys[at + 1];
-    const std::string& whole_name = state->whole_names[name - 1];
-    const Id key = keys.intern({whole_names.intern(whole_name), launch, model_at[place - 1]});
-    KernelProfile part = std::move(profiles[at]);
-    if (key > count) {
-      part.name = whole_name;
-      part.launch = state->launches[launch - 1];
-      part.device = models[model_at[place - 1]];
-      profiles[count++] = std::move(part);
+    const Id key = any_to_join ? joined_keys.intern({name, launch, model_at[place - 1]}) : at + 1;
+    if (key > kept.size()) {
+      kept.push_back(at);
       continue;
     }
-    add_times(profiles[key - 1], part);
-    profiles[key - 1].counters.add(part.counters);
-    profiles[key - 1].trimmed |= part.trimmed;
+    Sums& first = sums[kept[key - 1]];
+    add_times(first, sums[at]);
+    first.counters.add(sums[at].counters);
+    first.trimmed |= sums[at].trimmed;
   }
-  profiles.resize(count);
-  std::ranges::stable_sort(profiles, std::greater(), &KernelProfile::total_ns);
-  return std::move(profiles);
+  std::erase_if(kept, [&](Id at) { return 1.0 * sums[at].total_ns < least_total_ns; });
+  std::ranges::stable_sort(kept, std::greater(), [&](Id at) { return sums[at].total_ns; });
+
+  std::vector<KernelProfile> profiles;
+  profiles.reserve(kept.size());
+  for (const Id at : kept) {
+    const auto [name, launch, place] = state->keys[at + 1];
+    Sums& it = sums[at];
+    profiles.push_back({std::string(state->names[name - 1]), state->launches[launch - 1],
+                        models[model_at[place - 1]], it.launches, it.timed_launches, it.total_ns,
+                        std::move(it.counters), it.trimmed});
+  }
+  return profiles;
 }
 
 std::map<std::string, Counters> counters_by_kernel(const std::vector<KernelProfile>& profiles) {

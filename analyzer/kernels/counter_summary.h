@@ -40,8 +40,8 @@ class ProfileSink final : public Sink {
   Needs needs() const override;
   Commit consume(const Batch& batch) override;
 
-  // The largest total first.
-  std::vector<KernelProfile> finish(const std::vector<Origin>& origins);
+  // The largest total first, down to `least_total_ns`.
+  std::vector<KernelProfile> finish(const std::vector<Origin>& origins, double least_total_ns = 0);
 
  private:
   struct State;

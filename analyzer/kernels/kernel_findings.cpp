@@ -81,8 +81,7 @@ double kernel_overlap(const Analysis& analysis) {
   return std::fmax(1, busy > 0 ? work / busy : 1);
 }
 
-void add_kernel_findings(const Analysis& analysis, const std::vector<KernelProfile>& profiles,
-                         std::vector<Finding>& findings) {
+void add_kernel_findings(const Analysis& analysis, ProfileSink& sink, std::vector<Finding>& findings) {
   double gpus = 0;
   double spans = 0;
   for (const GpuActivity& gpu : analysis.gpus) {
@@ -93,9 +92,8 @@ void add_kernel_findings(const Analysis& analysis, const std::vector<KernelProfi
   if (!(spans > 0)) return;
   const double overlap = kernel_overlap(analysis);
   KernelFindings collector;
-  for (const KernelProfile& profile : profiles) {
-    if (profile.total_ns >= kNegligibleShare * spans) collector.add(Explanation(profile, overlap));
-  }
+  const std::vector<KernelProfile> profiles = sink.finish(analysis.origins, kNegligibleShare * spans);
+  for (const KernelProfile& profile : profiles) collector.add(Explanation(profile, overlap));
   const std::vector<KernelFinding> all = collector.finish();
   std::map<const KernelRule*, std::vector<const KernelFinding*>> by_rule;
   for (const KernelFinding& finding : all) by_rule[finding.rule].push_back(&finding);

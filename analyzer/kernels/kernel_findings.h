@@ -40,7 +40,6 @@ class KernelFindings {
 double kernel_overlap(const Analysis& analysis);
 
 // Adds one finding for each of the few rules whose flaws matter to the time of the whole run.
-void add_kernel_findings(const Analysis& analysis, const std::vector<KernelProfile>& profiles,
-                         std::vector<Finding>& findings);
+void add_kernel_findings(const Analysis& analysis, ProfileSink& sink, std::vector<Finding>& findings);
 
 }  // namespace hindsight

@@ -79,24 +79,25 @@ Site site_of(const Timeline& timeline, const Lane& lane, const Stretch& stretch)
 class Tallies {
  public:
   void add(const Site& site, const Stretch& stretch, Interval steady) {
-    Tally& tally = tallies_.try_emplace(site, Tally{site}).first.value();
+    const auto [place, is_new] = places_.try_emplace(site, tallies_.size());
+    if (is_new) tallies_.push_back({site});
+    Tally& tally = tallies_[place->second];
     tally.time += stretch.length();
     tally.steady_time += overlap(stretch, steady);
     ++tally.count;
     if (stretch.length() > tally.longest.length()) tally.longest = stretch;
   }
 
-  std::vector<Tally> ranked() const {
-    std::vector<Tally> all;
-    all.reserve(tallies_.size());
-    for (const auto& [site, tally] : tallies_) all.push_back(tally);
-    std::ranges::sort(all, std::greater(),
+  std::vector<Tally> take_ranked() {
+    places_ = {};
+    std::ranges::sort(tallies_, std::greater(),
                       [](const Tally& it) { return std::pair(it.time, it.longest.begin); });
-    return all;
+    return std::move(tallies_);
   }
 
  private:
-  BySite<Tally> tallies_;
+  BySite<Index> places_;
+  std::vector<Tally> tallies_;
 };
 
 // A stretch of steps whose critical path is set against that of the other steady steps.
@@ -208,7 +209,7 @@ void follow_path(Study& study) {
       if (const int64_t time = overlap(stretch, suspect.time); time > 0) suspect.path[site] += time;
     }
   });
-  study.path = tallies.ranked();
+  study.path = tallies.take_ranked();
   explain(suspects, unusual, study);
 }
 
@@ -254,7 +255,7 @@ Study::Study(const Timeline& timeline, const Lane& lane)
     Tallies tallies;
     breakdown = break_down(timeline, lane,
                            [&](const Stretch& it) { tallies.add(site_of(timeline, lane, it), it, steady); });
-    idle = tallies.ranked();
+    idle = tallies.take_ranked();
     bulk_copies = find_bulk_copies(timeline, lane);
   };
   tbb::this_task_arena::isolate([&] { tbb::parallel_invoke(find_idle_time, [&] { follow_path(*this); }); });

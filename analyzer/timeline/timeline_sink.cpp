@@ -38,6 +38,7 @@ struct Families {
   TextPool text;
   std::vector<Id> of_name;
 
+  Families() = default;
   explicit Families(const Batch& batch) : of_name(batch.definitions.text.size(), kNone) {
     for (const Kind kind : kScopeKinds) {
       for (size_t row = 0; row < batch[kind].rows; ++row) {
@@ -267,7 +268,8 @@ Needs TimelineSink::needs() const {
 }
 
 Sink::Commit TimelineSink::consume(const Batch& batch) {
-  return [this, &batch, families = Families(batch), surveyed = survey(batch)] {
+  return [this, &batch, families = depth_ == Depth::everything ? Families(batch) : Families(),
+          surveyed = survey(batch)] {
     std::unique_ptr<Builder>& builder = builders_[batch.origin];
     if (!builder) builder = std::make_unique<Builder>(batch.origin, filter_);
     builder->add(batch, families, surveyed, depth_);
