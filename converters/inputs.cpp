@@ -161,6 +161,11 @@ void Inputs::drop_converted(std::vector<InputFile>& files) {
   });
 }
 
+bool Inputs::are_logs_by_format() const {
+  return std::ranges::all_of(
+      files_, [](const InputFile& it) { return it.is_plain_log() || it.is(telemetry::kImporter); });
+}
+
 void Inputs::read(std::span<Sink* const> sinks, const Progress& progress) {
   file_of_origin_.clear();
   ChainedSource source(files_, needs_of(sinks), file_of_origin_);

@@ -20,6 +20,9 @@ class Inputs {
   // For each file in the named folders that is not read, a message that says why.
   const std::vector<std::string>& passed_over() const { return passed_over_; }
 
+  // Whether the formats alone show that no program was recorded.
+  bool are_logs_by_format() const;
+
   // Origins are numbered from 0 across the files, the same way on every reading.
   void read(std::span<Sink* const> sinks, const Progress& progress = {});
 

@@ -46,13 +46,17 @@ int run_diff(const GateOptions& options) {
     wanted.budgets.push_back({"step", "", parse_percentage("--max-slowdown", options.max_slowdown)});
   Inputs before_inputs = open_inputs({options.before}, Logs::if_alone);
   Inputs after_inputs = open_inputs({options.after}, Logs::if_alone);
+  const auto compare_machines = [&](const Reader& before, const Reader& after) {
+    show(machine_diff_document(diff_machines(before, after)), options);
+    return wanted.budgets.empty() ? 0 : kExitUndecided;
+  };
+  const bool shows_machines = options.output.format != "junit";
+  if (shows_machines && before_inputs.are_logs_by_format() && after_inputs.are_logs_by_format())
+    return compare_machines(warning_reader_for(before_inputs), warning_reader_for(after_inputs));
   const std::vector<diff::Recording> before = read_recordings(before_inputs);
   const std::vector<diff::Recording> after = read_recordings(after_inputs);
-  if (are_only_logs(before) && are_only_logs(after) && options.output.format != "junit") {
-    const MachineDiff machines = diff_machines(reader_for(before_inputs), reader_for(after_inputs));
-    show(machine_diff_document(machines), options);
-    return wanted.budgets.empty() ? 0 : kExitUndecided;
-  }
+  if (shows_machines && are_only_logs(before) && are_only_logs(after))
+    return compare_machines(reader_for(before_inputs), reader_for(after_inputs));
   const diff::Diff result = diff::make_diff(before, after, wanted);
   if (options.output.format == "junit") {
     print_junit(result);

@@ -1,5 +1,7 @@
 """`diff` of bundles, bug reports and logs. The machines are simulated."""
 
+import gzip
+
 import pytest
 
 from machines import DRIVER, HEALTHY_FILES
@@ -80,3 +82,10 @@ def test_a_problem_is_not_gone_just_because_its_log_is(tmp_path):
     (tmp_path / "other").write_text(query({}))
     assert hindsight_json("diff", tmp_path / "sick", tmp_path / "well")["verdict"] == "improved"
     assert hindsight_json("diff", tmp_path / "sick", tmp_path / "other")["verdict"] == "not-comparable"
+
+
+def test_a_log_that_is_cut_short_is_warned_of_once(tmp_path):
+    lines = "".join(f"[{at:5}.000000] usb 1-{at}: new device\n" for at in range(3000))
+    (tmp_path / "whole").write_text(lines)
+    (tmp_path / "cut").write_bytes(gzip.compress(lines.encode())[:-2000])
+    assert hindsight("diff", tmp_path / "whole", tmp_path / "cut").stderr.count("is cut short") == 1

@@ -1,5 +1,6 @@
 """The CSV of `nsys stats` and nvprof. All inputs here are simulated."""
 
+import json
 import random
 import statistics
 
@@ -54,6 +55,19 @@ def test_the_corpus_layouts_hold_two_launches(path):
     [row] = stats(path)["kernels"]
     assert (row["count"], row["total_ns"], row["min_ns"], row["max_ns"]) == (2, 42_000, 20_000, 22_000)
     assert row["median_ns"] == (None if path.name == "nvprof-summary.csv" else 21_000)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_long_file_loses_nothing_where_it_is_cut_into_pieces(tmp_path, ending):
+    chance = random.Random(2)
+    names = [f"k{at}<" + "int,\n " * chance.randrange(40) + ">()" for at in range(20)] + ["long<" + "a, " * 200_000 + ">"]
+    launches = [(chance.choice(names[:-1]), chance.randrange(1000)) for _ in range(12_000)]
+    launches.insert(5000, (names[-1], 7))
+    text = nsys_trace(launches).replace('"\n', '"' + ending) + "1,2" + ending
+    result = hindsight("stats", "kernels", written(tmp_path / "a", text), "--format", "json")
+    assert figures(json.loads(result.stdout)["kernels"], "count", "total_ns") == {
+        name: (len(times), sum(times)) for name in names for times in [[it for of, it in launches if of == name]]}
+    assert f"skipped: 1, from line {len(launches) + 2} on" in result.stderr
 
 
 def test_an_nsys_trace_keeps_each_launch_and_recovers_small_sizes(tmp_path):
