@@ -8,6 +8,7 @@ add_library(hindsight_diff STATIC
   comparability.cpp
   diff.cpp
   diff_document.cpp
+  early_stops.cpp
   evidence.cpp
   findings.cpp
   fleet.cpp

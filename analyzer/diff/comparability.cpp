@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analyzer/analysis.h"
+#include "analyzer/diff/early_stops.h"
 #include "analyzer/diff/logged_state.h"
 #include "analyzer/units.h"
 #include "formats/machine_text.h"
@@ -76,40 +77,6 @@ std::string stopped_early(const Both<Side>& sides, const Both<const Profile*>& p
   return fmt::format("The {} side stops after the first {} of the other's {}, and does not say how it ended.",
                      sides[shorter].label, count_text(part.sequence.size()),
                      counted(whole.sequence.size(), "kernel"));
-}
-
-double steps_of(const Run& run) {
-  return run.mean(Measure::step, &Gpu::warm_up_steps) + run.mean(Measure::step, &Gpu::steady_steps);
-}
-
-// Where every run ends so, it is the profiler that stopped.
-void add_cut_runs(const Both<Side>& sides, Reasons& reasons) {
-  const auto is_cut = [](const Run::Timed& it) {
-    return it.gpu->last_step_cut && !it.recording->ending_known;
-  };
-  const auto has_cut = [&](const Run& run) { return std::ranges::any_of(run.gpus(Measure::step), is_cut); };
-  double most = 0;
-  for (const Side& side : sides) {
-    for (const Run& run : side.runs) most = std::max(most, has_cut(run) ? 0 : steps_of(run));
-  }
-  for (const Side& side : sides) {
-    const auto cut =
-        std::ranges::find_if(side.runs, [&](const Run& run) { return has_cut(run) && steps_of(run) < most; });
-    if (cut == side.runs.end()) continue;
-    reasons.push_back(
-        fmt::format("The {} side has a run that stops part of the way through step {:.0f} of {:.0f}, and "
-                    "does not say how "
-                    "it ended. See {}.",
-                    side.label, steps_of(*cut) + 1, most, cut->recordings.front()->file));
-  }
-}
-
-std::string short_run(const Side& side) {
-  const std::optional<OddRun> odd = find_odd_run(side, 0.1, steps_of);
-  if (!odd || odd->value > odd->usual || odd->run->recordings.front()->ending_known) return "";
-  return fmt::format(
-      "{} has {} steps where {} are usual, and does not say how it ended. Check that it did not die.",
-      odd->run->recordings.front()->file, count_text(odd->value), count_text(odd->usual));
 }
 
 // A run that skipped work, or did more, among others of its side that agree.
@@ -188,7 +155,7 @@ std::string first_run_bias(const Side& side, Measure measure) {
 Reasons obstacles(const Both<Side>& sides, const std::vector<SettingChange>& settings) {
   Reasons reasons;
   for (const Side& side : sides) add_faults(side, reasons);
-  if (reasons.empty()) add_cut_runs(sides, reasons);
+  if (reasons.empty()) reasons = early_stops(sides);
   for (const SettingChange& setting : settings) {
     if (!setting.before || !setting.after) continue;
     if (setting.key == "gpu")
@@ -309,7 +276,6 @@ Reasons caveats(const Both<Side>& sides, Measure measure) {
     if (const std::string& tool = settings["recorder"]; !tool.empty())
       tools.emplace(machine::trimmed(std::string_view(tool).substr(0, tool.find_first_of("0123456789"))));
     if (std::string bias = first_run_bias(side, measure); !bias.empty()) reasons.push_back(std::move(bias));
-    if (std::string note = short_run(side); !note.empty()) reasons.push_back(std::move(note));
     if (const Recording* logged =
             side.find([](const Recording& it) { return !logged_state_caveat(it).empty(); });
         logged != nullptr && std::ranges::count(reasons, logged_state_caveat(*logged)) == 0)
@@ -319,6 +285,7 @@ Reasons caveats(const Both<Side>& sides, Measure measure) {
                                     copied->copies.front(), copied->file));
     }
   }
+  if (std::string note = shorter_side(sides); !note.empty()) reasons.push_back(std::move(note));
   if (tools.size() > 1)
     reasons.emplace_back("The sides were recorded by different tools, whose own cost differs.");
   if (const std::string where = sides_where(sides, has(&Recording::partial));

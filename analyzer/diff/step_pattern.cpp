@@ -48,6 +48,23 @@ bool last_is_cut(const Steps& steps, const std::vector<int64_t>& launches) {
   return 10 * launches.back() < 9 * *std::min_element(earlier, launches.end() - 1);
 }
 
+// A step that launched nothing, or never ended, is not among the steps.
+bool began_another(const Timeline& timeline, const Steps& steps) {
+  if (steps.source == Steps::Source::kernel_sequence) return false;
+  const int64_t end = steps.launch_bounds.back();
+  size_t last = timeline.scopes.size();
+  const auto is_last_step = [&](const Scope& it) {
+    return it.end == end && it.start < end && timeline.name(it) == steps.name;
+  };
+  while (last > 0 && !is_last_step(timeline.scopes[last - 1])) --last;
+  for (size_t at = last; last > 0 && at < timeline.scopes.size(); ++at) {
+    const Scope& scope = timeline.scopes[at];
+    if (scope.label == timeline.scopes[last - 1].label && scope.start + scope.length() / 2 >= end)
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 StepPattern keep_whole_cycles(const Timeline& timeline, const Lane& lane, Steps& steps) {
@@ -64,8 +81,9 @@ StepPattern keep_whole_cycles(const Timeline& timeline, const Lane& lane, Steps&
     if (timeline.labels[label].kind != hind::COPY) ++launches[step];
     recurrences[label].add(step, lengths[step] - usual.median);
   });
-  pattern.last_was_cut = last_is_cut(steps, launches);
-  if (pattern.last_was_cut) {
+  pattern.last_was_cut = began_another(timeline, steps);
+  if (last_is_cut(steps, launches)) {
+    pattern.last_was_cut = true;
     steps.launch_bounds.pop_back();
     steps.bounds.pop_back();
   }

@@ -17,21 +17,24 @@ GAP = 2000
 
 
 def write_run(path, plan=lambda step: STEP, steps=12, scales=(1,), marked=True, grids=(64,), tail=(),
-              stall=lambda step: 0):
-    """One GPU for each scale, and none waits for another. `tail` runs after the last step."""
+              stall=lambda step: 0, step_name="step ", left_open=False):
+    """One GPU for each scale, and none waits for another. `tail` runs after the last step.
+    `steps` can be a list, with a count for each rank."""
     rng = random.Random(f"{path.parent.name}/{path.name}")
     level = rng.uniform(0.998, 1.002)
     for rank, scale in enumerate(scales):
-        now, events = 0, []
-        for number in range(steps + 1):
+        now, events, count = 0, [], steps[rank] if isinstance(steps, list) else steps
+        for number in range(count + 1):
             start, grid = now, rng.choice(grids)
-            now += 1000 * stall(number) if number < steps else 0
-            for name, microseconds in plan(number) if number < steps else tail:
+            now += 1000 * stall(number) if number < count else 0
+            for name, microseconds in plan(number) if number < count else tail:
                 duration = round(1000 * microseconds * scale * level)
                 events.append(kernel(name, now + GAP // 2, duration, grid=grid))
                 now += duration + GAP
-            if marked and number < steps:
-                events.append(annotation(f"step {number}", start, now - start))
+            if marked and number < count:
+                events.append(annotation(f"{step_name}{number}", start, now - start))
+        if left_open:
+            events.append(annotation(f"{step_name}{count}", now, 40_000))
         write_trace(path.with_suffix(f".{rank}.json"), events, rank=rank if len(scales) > 1 else None)
 
 
@@ -98,9 +101,59 @@ def test_a_profiler_that_cuts_every_runs_last_step_does_not_bias_the_average(sid
     assert gate(sides(cut_in(3), cut_in(11)), 0)["ratio"] == pytest.approx(1, abs=0.004)
 
 
+def profiled(folder, runs):
+    """PyTorch's steps. A run is its count of them, and "5+" has the empty step that an exception leaves."""
+    for number, run in enumerate(runs.split()):
+        counts = [int(it) for it in run.rstrip("+").split("/")]
+        write_run(folder / str(number), steps=counts, scales=[1] * len(counts), step_name="ProfilerStep#",
+                  left_open=run.endswith("+"))
+    return folder
+
+
+@pytest.mark.parametrize("before, after, words", [
+    ("12", "5+", "step 6 of 12"),
+    ("12 12 12", "1+ 1+ 1+", "step 2 of 12"),
+    ("12 12 12", "11+ 11+ 11+", "step 12 of 12"),
+    ("12+ 12+ 12+", "12+ 12+ 11+", "11 steps where 12 are usual"),
+    ("12 12", "12 5", "5 steps where 12 are usual"),
+    ("12", "12 5", "5 steps where 12 are usual"),
+    ("8 8 8", "12 12 12 5 5", "5 steps where 12 are usual"),
+    ("12 12 12", "12 5 5 5", "5 steps where 12 are usual"),
+    ("12 12 12", "9 4 7", "4 steps where 12 are usual"),
+    ("12/12 12/12", "12/5 12/5", "rank that stops after 5 of its run's 12 steps"),
+])
+def test_a_trace_whose_steps_show_that_it_died_does_not_pass(tmp_path, before, after, words):
+    folders = profiled(tmp_path / "before", before), profiled(tmp_path / "after", after)
+    hindsight("summarize", folders[1], "-o", tmp_path / "summary")
+    for pair in (folders, folders[::-1], (folders[0], tmp_path / "summary")):
+        result = hindsight_json("diff", *pair, "--max-slowdown", "2%", "--noise-floor", "1%", status=3)
+        assert (result["verdict"], words in result["reasons"][0]) == ("not-comparable", True)
+
+
+@pytest.mark.parametrize("before, after, noted", [
+    ("12 12 12", "5 5 5", True),
+    ("12+ 12+ 12+", "5+ 5+ 5+", True),
+    ("5 5 5", "12+ 12+ 12+", True),
+    ("12 12 12", "12+ 12+ 12+", False),
+    ("12 12 12", "12 12 12 20", False),
+    ("10 16 23", "11 14 19", False),
+    ("12/5 12/5", "12/5 12/5", False),
+])
+def test_runs_that_were_profiled_for_other_lengths_pass(tmp_path, before, after, noted):
+    result = hindsight_json("diff", profiled(tmp_path / "before", before), profiled(tmp_path / "after", after),
+                            "--max-slowdown", "5%")
+    assert any("meant to be shorter" in reason for reason in result["reasons"]) == noted
+
+
+def test_a_trace_of_a_fixed_time_may_hold_a_step_less(tmp_path):
+    before, after = profiled(tmp_path / "before", "40 40 40"), profiled(tmp_path / "after", "40 40")
+    write_run(after / "slower", steps=39, scales=[40 / 39], step_name="ProfilerStep#")
+    assert hindsight_json("diff", before, after, "--max-slowdown", "10%")["gate"] == "passed"
+
+
 @pytest.mark.parametrize("odd, verdict, words", [
     ({"plan": lambda step: FORWARD}, "not-comparable", "3 kernels a step, where 6 are usual"),
-    ({"steps": 5}, "equivalent", "5 steps where 12 are usual"),
+    ({"steps": 5}, "not-comparable", "5 steps where 12 are usual"),
     ({"scales": [1.5]}, "inconclusive", "against the other runs after"),
 ])
 def test_the_odd_run_among_good_ones_is_named(sides, odd, verdict, words):
