@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/ascii.h"
+#include "formats/naming_variables.h"
 
 namespace hindsight {
 namespace {
@@ -214,7 +215,8 @@ Stretch secret_after(std::string_view word, std::string_view rest) {
 }  // namespace
 
 bool is_allowed_variable(std::string_view name) {
-  return std::ranges::find(kAllowedVariables, name) != kAllowedVariables.end();
+  return std::ranges::find(kAllowedVariables, name) != kAllowedVariables.end() ||
+         (NamingVariablesAllowed::now() && is_naming_variable(name));
 }
 
 std::string mask_secrets(std::string_view text) {

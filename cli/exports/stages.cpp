@@ -7,7 +7,9 @@
 #include "analyzer/names.h"
 #include "analyzer/selection.h"
 #include "cli/messages.h"
+#include "cli/reading.h"
 #include "formats/facts.h"
+#include "formats/naming_variables.h"
 #include "formats/pump.h"
 
 namespace hindsight {
@@ -161,7 +163,10 @@ Reader redacting(const Reader& read, bool names_too, const std::string& key_file
   const std::shared_ptr<Redaction> state(
       new Redaction{pseudonyms_from(key_file), redaction::Survey({names_too, demangled, stem_of})});
   OriginSink unused(OriginSink::Depth::facts_only);
-  read(unused, {&state->survey});
+  {
+    const NamingVariablesAllowed to_learn_the_names;
+    read(unused, {&state->survey});
+  }
   state->survey.finish();
   return [read, state, &tally](OriginSink& origin_sink, std::vector<Sink*> sinks) {
     Audience audience(origin_sink, std::move(sinks));

@@ -5,6 +5,7 @@ target_sources(hindsight_converters PRIVATE
   paths.cpp
   pseudonyms.cpp
   redacting_sink.cpp
+  related_names.cpp
   roles.cpp
   scanner.cpp
   survey.cpp

@@ -11,8 +11,9 @@
 
 namespace hindsight::redaction {
 
-// Where two overlap from the same start, the earlier sort wins.
-enum class Sort { email, uuid, mac, ip, hex_id, serial, host, user, name, path };
+// Where two overlap from the same start, the earlier sort wins. A job is also a pod, a namespace, a
+// container, a partition or a queue.
+enum class Sort { email, uuid, mac, ip, hex_id, serial, host, user, job, name, path };
 
 // A stretch of text that identifies somebody or something.
 struct Span {

@@ -43,7 +43,10 @@ size_t end_of_number(std::string_view line, size_t at) {
 }  // namespace
 
 void KnownWords::add(std::string_view word, Sort sort) {
-  if (!word.empty() && word.size() <= kLongestWord) ends_.try_emplace(insert(word), sort);
+  if (word.empty() || word.size() > kLongestWord) return;
+  // A pod's name is also its host's.
+  Sort& known = ends_.try_emplace(insert(word), sort).first.value();
+  known = std::min(known, sort);
 }
 
 void KnownWords::add_siblings_of(std::string_view host) {

@@ -95,13 +95,16 @@ std::string Pseudonyms::of(Sort sort, std::string_view original) const {
       return word("host", lowered(original.substr(0, original.find('.'))));
     case Sort::user:
       return word("user", lowered(original));
+    case Sort::job:
+      return word("job", lowered(original));
     default:
       return word("name", original);
   }
 }
 
 bool is_pseudonym(Sort sort, std::string_view text) {
-  static const RE2 kWord(R"((host|user|serial|name|file|mail)-[0-9a-f]{10}([._@-].*|rank.*)?)", RE2::Latin1);
+  static const RE2 kWord(R"((host|user|job|serial|name|file|mail)-[0-9a-f]{10}([._@-].*|rank.*)?)",
+                         RE2::Latin1);
   static const RE2 kAddress(R"((24\d|25[0-4])\..*|2001:db8:.*)");
   const re2::StringPiece piece(text.data(), text.size());
   if (sort == Sort::ip) return RE2::FullMatch(piece, kAddress);

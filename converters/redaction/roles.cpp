@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "formats/naming_variables.h"
 #include "formats/state.h"
 
 namespace hindsight::redaction {
@@ -16,7 +17,14 @@ Message& known_part_of(Message& message) {
 
 Role role_of_setting(std::string_view key) {
   static const RE2 kVersion(R"(version|firmware|bios|^(library|package|python)\.|^kernel$)", RE2::Latin1);
-  if (key.starts_with("label.")) return Role::name;
+  if (key.starts_with("env.") && is_naming_variable(key.substr(4))) {
+    if (key.ends_with("HOSTNAME")) return Role::host;
+    return key.ends_with("USER") || key.ends_with("LOGNAME") ? Role::user : Role::job;
+  }
+  if (key.starts_with("label.")) {
+    const Role role = role_of_attribute(key.substr(key.rfind('.') + 1));
+    return sort_of(role) ? role : Role::name;
+  }
   return RE2::PartialMatch(lowered(key), kVersion) ? Role::version : role_of_attribute(key);
 }
 
@@ -33,12 +41,14 @@ Role role_of_event(size_t kind, std::string_view name) {
 Role role_of_attribute(std::string_view key) {
   static const WordSet kPaths("file path filename system_root");
   static const WordSet kHosts("host hostname host_name");
-  static const WordSet kUsers("user username");
+  static const WordSet kUsers("user username user_name owner author");
+  static const WordSet kJobs("job job_name job-name jobname pod pod_name pod-name namespace partition");
   static const WordSet kNames("kernel domain category function name module");
   const std::string lower = lowered(key);
   if (kPaths.has(lower)) return Role::path;
   if (kHosts.has(lower)) return Role::host;
   if (kUsers.has(lower)) return Role::user;
+  if (kJobs.has(lower)) return Role::job;
   const bool is_trail = lower.ends_with("stack") || lower.ends_with("hierarchy");
   return is_trail || kNames.has(lower) ? Role::name : Role::text;
 }

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "converters/redaction/identifier.h"
 #include "formats/batch.h"
@@ -16,6 +17,7 @@ enum class Role {
   version,  // Or a key. Never an address, nor a name that the program gave.
   host,
   user,
+  job,
   path,
   argument,  // Of a command line.
   name,      // Given by the program: a kernel's, a range's, a thread's.
@@ -46,6 +48,13 @@ class AttributeRoles {
 inline Role role_of_lines(Role role, std::string_view text) {
   if (text.find('\n') != std::string_view::npos) return Role::log_line;
   return role == Role::version && text.find(' ') != std::string_view::npos ? Role::text : role;
+}
+
+// For a role whose whole text is one identifier.
+inline std::optional<Sort> sort_of(Role role) {
+  if (role == Role::host) return Sort::host;
+  if (role == Role::user) return Sort::user;
+  return role == Role::job ? std::optional(Sort::job) : std::nullopt;
 }
 
 inline bool applies(Sort sort, Role role, bool names_too) {

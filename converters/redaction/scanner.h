@@ -12,6 +12,9 @@ Spans scan(std::string_view line);
 // Whether a host or a user is called what a great many are.
 bool is_generic_name(std::string_view name);
 
+// Whether the name of a host, a user or a job identifies it, and is no pseudonym already.
+bool is_own_name(Sort sort, std::string_view name);
+
 // addresses.cpp: IP and MAC addresses, UUIDs and long hexadecimal ids.
 void find_addresses(std::string_view line, Spans& spans);
 

@@ -6,7 +6,7 @@
 
 #include "converters/redaction/blobs.h"
 #include "converters/redaction/paths.h"
-#include "converters/redaction/pseudonyms.h"
+#include "converters/redaction/related_names.h"
 #include "converters/redaction/roles.h"
 #include "converters/redaction/scanner.h"
 #include "converters/text_stream.h"
@@ -31,17 +31,20 @@ class Survey::Finds {
   explicit Finds(const Options& options) : options_(options) {}
 
   void add(Role role, std::string_view text) {
-    if (role == Role::host || role == Role::user) {
-      const Sort sort = role == Role::host ? Sort::host : Sort::user;
-      if (std::ranges::any_of(text, is_letter) && !is_generic_name(text) && !is_pseudonym(sort, text))
-        note(sort, text, true);
-    }
+    if (const std::optional<Sort> sort = sort_of(role); sort && is_own_name(*sort, text))
+      note(*sort, text, true);
     if (role == Role::path && is_personal_path(text)) note(Sort::path, text, false);
     if (role == Role::name && options_.names) add_name(text);
     const Role each = role_of_lines(role, text);
     for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
       end = std::min(text.find('\n', begin), text.size());
       add_line(each, text.substr(begin, end - begin));
+    }
+  }
+
+  void add_jobs(std::string_view line) {
+    for (const Span& span : scan(line)) {
+      if (span.sort == Sort::job) note(span.sort, span.in(line), span.recurs);
     }
   }
 
@@ -77,12 +80,9 @@ class Survey::Finds {
 
   void note(Sort sort, std::string_view value, bool recurs) {
     if (sort != Sort::name) list(seen[sort], value);
-    if (!recurs) return;
-    recurring.emplace(sort, value);
-    const size_t dot = value.find('.');
-    if (sort != Sort::host || dot == std::string_view::npos) return;
-    if (!is_generic_name(value.substr(0, dot))) recurring.emplace(sort, value.substr(0, dot));
-    if (value.find('.', dot + 1) != std::string_view::npos) recurring.emplace(sort, value.substr(dot + 1));
+    if (recurs) recurring.emplace(sort, value);
+    if (!recurs && sort != Sort::email) return;
+    for (auto& related : names_within(sort, value)) recurring.insert(std::move(related));
   }
 
   const Options& options_;
@@ -109,6 +109,10 @@ Sink::Commit Survey::consume(const Batch& batch) {
   }
   for (const Total& total : totals_in(batch.facts))
     finds->add(role_of_event(total.kind, total.name), total.name);
+  // An option and its value tell more together.
+  std::string command;
+  for (const std::string& argument : batch.facts.run().command()) command.append(argument).append(" ");
+  finds->add_jobs(command);
   hind::Facts facts = batch.facts;
   for_each_text(facts, [&](Role role, std::string& it) { finds->add(role, it); });
   return [this, &batch, finds] {
@@ -154,9 +158,11 @@ void Survey::finish() {
 
 std::vector<std::pair<std::string, std::vector<std::string>>> Survey::listing() const {
   static const std::vector<std::pair<Sort, const char*>> kCalled{
-      {Sort::host, "host names"}, {Sort::user, "user names"},   {Sort::email, "e-mail addresses"},
-      {Sort::ip, "IP addresses"}, {Sort::mac, "MAC addresses"}, {Sort::serial, "serial numbers"},
-      {Sort::uuid, "UUIDs"},      {Sort::hex_id, "other ids"},  {Sort::path, "paths"}};
+      {Sort::host, "host names"},       {Sort::user, "user names"},
+      {Sort::job, "job and pod names"}, {Sort::email, "e-mail addresses"},
+      {Sort::ip, "IP addresses"},       {Sort::mac, "MAC addresses"},
+      {Sort::serial, "serial numbers"}, {Sort::uuid, "UUIDs"},
+      {Sort::hex_id, "other ids"},      {Sort::path, "paths"}};
   std::vector<std::pair<std::string, std::vector<std::string>>> listing;
   for (const auto& [sort, called] : kCalled) {
     const auto values = seen_.find(sort);

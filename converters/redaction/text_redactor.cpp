@@ -32,10 +32,8 @@ std::string_view ending_without_address(std::string_view file_name) {
 
 std::string TextRedactor::redact(Role role, std::string_view text) {
   if (text.empty()) return {};
-  if ((role == Role::host || role == Role::user) && std::ranges::any_of(text, is_letter)) {
-    const Sort sort = role == Role::host ? Sort::host : Sort::user;
-    return is_generic_name(text) || is_pseudonym(sort, text) ? std::string(text) : pseudonym(sort, text);
-  }
+  if (const std::optional<Sort> sort = sort_of(role); sort && std::ranges::any_of(text, is_letter))
+    return is_own_name(*sort, text) ? pseudonym(*sort, text) : std::string(text);
   if (role == Role::path) return path(text);
   if (role == Role::argument)
     return map_pieces(text, ' ', [&](std::string_view word) { return argument(word); });

@@ -37,6 +37,9 @@ PLANTED = {
     "HF_TOKEN=hf_aBcDeFgHiJkLmNoPqRsTuVwXyZ01 --password hunter2hunter2": ["aBcDeFgH", "hunter2"],
     "postgres://app:s3cr3tpw@db/x " + BLOB.split()[0]: ["s3cr3tpw"],
     "100: 02 00 01 25 de ad be ef 13 37 c0 de 00 00 00 00": ["de ad be ef"],
+    'kubelet[7]: "Killing container" pod="potoroo/galah-worker-0" containerName="bandicoot"': [
+        "potoroo", "galah", "bandicoot"],
+    "JobId=41 JobName=lorikeet": ["lorikeet"],
 }
 TEXT = "\n".join(PLANTED) + "\n" + BLOB + "-----BEGIN PRIVATE KEY-----\nshortkeyline\n-----END PRIVATE KEY-----\n"
 WORDS = [word.lower() for words in PLANTED.values() for word in words] + [
@@ -112,7 +115,59 @@ KEPT = [
     "misc/shmutils.cc:72 NCCL WARN NET/IB at 25 GB/s, N/A, c10::cuda::add, 127.0.0.1 localhost, 2024-01-02-03-04-05",
     "--set-hostname= Set it; host: no route to it; user : TTY=pts/1; nvmlSystemGetConfComputeKeyRotationThresholdInfo",
     "torch/nn/modules/module.py(1501): _call_impl; https://pytorch.org/docs/stable/notes/cuda.html",
+    "Partition=a100 JobName=train namespace=kube-system on an A100; 'x' is not in namespace 'at'; partition 2",
 ]
+
+
+# Each @ is a name that only this line gives away.
+NAMING_LINES = [
+    'pod="@/@" namespace=@ container_name=@', '{"pod_name":"@","namespace_name":"@"}', 'pod="@_@(7)"', "Pod: @/@",
+    'pods "@" not found in namespace "@"', "Killing pod @/@", "evicting pod @-0", "[pod/@/@] ready",
+    "job.batch/@ created", "GET /api/v1/namespaces/@/pods/@/log", "Successfully assigned @/@ to a", "Name:         @",
+    "Namespace:    @", "$ kubectl -n @ logs -f @", "@   @   1/1     Running   0     4d", "k8s_@_@_@_7_0",
+    f"/var/log/pods/@_@_{UUID}/@/0.log", f"/var/log/containers/@_@_@-{'a1' * 32}.log", "connect to @.@.svc:80",
+    "system:serviceaccount:@:@", "lost @-7d9f8c6b5d-x2k4p", "[@-worker-3:1234] Signal", "oom_memcg=/lxc.payload.@/a",
+    "0::/machine.slice/machine-@.scope", "export SLURM_JOB_NAME=@", "SLURM_JOB_ACCOUNT=@ SLURM_JOB_PARTITION=@",
+    "{'POD_NAMESPACE': '@', 'PBS_JOBNAME': '@'}", "      POD_NAME:  @ (v1:metadata.name)", "JobId=4 JobName=@",
+    "   Partition=@ QOS=@", "#SBATCH --job-name=@", "#SBATCH -J @", "#SBATCH -p @", "#PBS -N @", "sbatch -N 2 -J @ a",
+    "    Job_Name = @", "Slurm Job_id=4 Name=@ Failed", "Subject: Job 4: <@> in cluster <@> Exited",
+    "Job <4>, Job Name <@>, Project <@>, Queue <@>", "   41   @   @   @  R   1:02:03      2 a",
+    "41   @   @   @   8  FAILED   1:0", "write to @.@\0example.org", "Author: @ @ <a\0example.org>", "user=@.@",
+    "USER=@", "export HOSTNAME=@",
+]
+
+
+def test_jobs_pods_and_people_go_wherever_they_recur(tmp_path, redact):
+    rng, names = random.Random(1), []
+
+    def new_name(_):
+        names.append("".join(rng.choices("aeiouklmnrst", k=12)))
+        return names[-1]
+    text = re.sub("@", new_name, "\n".join(NAMING_LINES)).replace("\0", "@")
+    (tmp_path / "a.log").write_text(f"{text}\nin prose, {' and '.join(names).title()} stopped\n")
+    assert leaks(redact(tmp_path / "a.log"), names) == []
+    assert len(events(redact(tmp_path / "a.log"), "LOG")) == len(NAMING_LINES) + 1
+    assert names[0] in hindsight_json("info", tmp_path / "a.log")["personal_data"]["job and pod names"]
+
+
+@pytest.mark.parametrize("line", ["SLURM_JOB_NAME=tall poppy", "export SLURM_JOB_NAME='tall poppy'",
+                                  'env: {"SLURM_JOB_NAME": "tall poppy"}', "JobId=4 JobName=tall poppy",
+                                  '#SBATCH --job-name="tall poppy"', "JOB_NAME=tall poppy", "  JOB_NAME:  tall poppy"])
+def test_a_jobs_name_may_have_spaces(tmp_path, redact, line):
+    (tmp_path / "a.log").write_text(line + "\nthen Tall Poppy died\n")
+    assert leaks(redact(tmp_path / "a.log"), ["tall", "poppy"]) == []
+
+
+def test_labels_options_and_a_traces_variables_name_a_job(tmp_path, redact):
+    (tmp_path / "output").write_text("galah by Ottoline for bandicoot\n")
+    hindsight("record", "-o", tmp_path / "run.hind", "--label", "job=galah", "--label", "owner=ottoline", "--", "sh",
+              "-c", "cat output", "--job-name", "bandicoot", cwd=tmp_path)
+    words = ["galah", "ottoline", "bandicoot"]
+    assert leaks(tmp_path / "run.hind", words) == words and leaks(redact(tmp_path / "run.hind"), words) == []
+    variables = {"SLURM_JOB_NAME": "lorikeet", "USER": "zebedee"}
+    trace = write_trace(tmp_path / "a.json", [annotation("lorikeet by zebedee", 0, 5)],
+                        metadata={"system": {"env": variables}})
+    assert leaks(redact(trace), ["lorikeet", "zebedee", "slurm_job_name"]) == [] and settings(trace) == {}
 
 
 def test_versions_and_system_paths_stay(tmp_path, redact):
