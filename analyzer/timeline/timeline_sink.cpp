@@ -22,10 +22,6 @@ constexpr size_t kMostFatalCalls = 1024;
 // Times are held within 146 years of zero, so that the difference of any two fits.
 constexpr int64_t kLatest = (int64_t{1} << 62) - 1;
 
-Index correlation_of(int64_t correlation) {
-  return correlation < 0 ? kNone : static_cast<Index>(correlation);
-}
-
 uint64_t group_of(const Definitions& definitions, Id attributes) {
   for (const Attribute& it : definitions.attributes[attributes]) {
     if (definitions.text[it.key] == "Process Group Ranks") return hash_bytes(definitions.text[it.value]);
@@ -88,6 +84,7 @@ class TimelineSink::Builder {
     for (Id id = 0; id < details_.size(); ++id) timeline_.details.push_back(details_[id]);
     const int64_t last = std::clamp(timeline_.source.extent.end, -kLatest, kLatest);
     for (Scope& scope : timeline_.scopes) scope.end = std::min(scope.end, last);
+    wide_correlations_ = {};
     link(timeline_, stream_events_);
     return timeline_;
   }
@@ -99,6 +96,13 @@ class TimelineSink::Builder {
              group == other.group;
     }
   };
+
+  // An event has 32 bits for it. Wider ids, as of xprof's flows, are numbered in the upper half of those.
+  Index correlation_of(int64_t correlation) {
+    constexpr Index kFirstWide = Index{1} << 31;
+    if (correlation < kFirstWide) return correlation < 0 ? kNone : static_cast<Index>(correlation);
+    return kFirstWide + wide_correlations_.intern(correlation);
+  }
 
   Index label_for(Kind kind, std::string_view text) {
     const auto [entry, is_new] =
@@ -217,13 +221,14 @@ class TimelineSink::Builder {
         if (event.track == kNone ||
             (event.is_wait && definitions.text[table.name[row]] != "Stream Wait Event"))
           continue;
+        int64_t record = kMissing;
         for (const Attribute& attribute : definitions.attributes[table.attributes[row]]) {
           const std::string_view key = definitions.text[attribute.key];
           const std::string_view value = definitions.text[attribute.value];
           if (key == "wait_on_stream") std::from_chars(value.begin(), value.end(), event.awaited_stream);
-          if (key == "wait_on_cuda_event_record_corr_id")
-            std::from_chars(value.begin(), value.end(), event.record_correlation);
+          if (key == "wait_on_cuda_event_record_corr_id") std::from_chars(value.begin(), value.end(), record);
         }
+        event.record_correlation = correlation_of(record);
         stream_events_.push_back(event);
       }
     }
@@ -234,6 +239,7 @@ class TimelineSink::Builder {
   TextPool names_;
   tsl::robin_map<uint64_t, Index, MixedHash> labels_;
   tsl::robin_map<uint64_t, Index, MixedHash> labels_on_other_tracks_;
+  Pool<int64_t> wide_correlations_;
   Pool<Track> tracks_;
   Pool<PlainDetail> details_;
   std::vector<StreamEvent> stream_events_;

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from support import ROOT, events, facts, hindsight_json
+from support import ROOT, events, facts, hindsight, hindsight_json
 
 FIXTURES = ROOT / "tests/fixtures/chrome"
 HOST, GPU, THREAD, DERIVED = 701, 2, 2947597421, 0xDEADBEEF
@@ -133,6 +133,20 @@ def test_the_viewers_download_ties_launches_by_flow_and_lines_by_name(tmp_path):
     assert [(e["kind"], e["pid"], e.get("stream"), e.get("correlation")) for e in events(path)] == [
         ("KERNEL", 1701, 13, flow["bind_id"]), ("DRIVER_CALL", 1701, None, flow["bind_id"]),
         ("GPU_RANGE", 1701, None, None)]
+
+
+@pytest.mark.parametrize("ids", [[(at << 32) + 5 for at in range(3)], [2**31, 2**32 - 1, 0],
+                                 [2**64 - 1 - (at << 32) for at in range(3)]], ids=["wide", "edges", "unsigned"])
+@pytest.mark.parametrize("key", ["bind_id", "correlation_id"])
+def test_ids_that_share_their_low_bits_tie_each_kernel_to_its_own_launch(tmp_path, ids, key):
+    listed = []
+    for at, (name, number) in enumerate(zip("abc", ids)):
+        tie = {"cat": "gpu_launch", key: number} if key == "bind_id" else {"args": {key: str(number)}}
+        listed += [span(HOST, THREAD, 100 * at, 50, name), span(HOST, THREAD, 100 * at + 1, 5, "k") | tie,
+                   span(GPU, 13, 100 * at + 10, 10 + at, "k") | tie]
+    folded = hindsight("convert", write_xprof(tmp_path / "a.json.gz", listed), "--to", "folded", "-o", "-").stdout
+    assert [line.split(";", 2)[2] for line in folded.splitlines() if line.startswith("GPU")] == [
+        "a;Kernel Launch;k 10000", "b;Kernel Launch;k 11000", "c;Kernel Launch;k 12000"]
 
 
 def test_work_on_a_line_with_another_name_is_still_work(tmp_path):

@@ -1,7 +1,5 @@
 #include "converters/importers/chrome_trace/event_reader.h"
 
-#include <charconv>
-
 namespace hindsight::chrome_trace {
 namespace {
 
@@ -18,16 +16,6 @@ uint64_t hash_of(std::initializer_list<std::string_view> values) {
 }
 
 std::string_view id_of(const ChromeEvent& event) { return whole(event.id.empty() ? event.id2 : event.id); }
-
-// Ids are numbers, or strings that often hold a hexadecimal one.
-int64_t id_number(std::string_view id) {
-  if (const std::optional<int64_t> number = scaled_number(id, 0); number >= 0) return *number;
-  const std::string_view text = unquoted(id);
-  uint64_t number = 0;
-  const bool is_hexadecimal =
-      text.starts_with("0x") && std::from_chars(text.begin() + 2, text.end(), number, 16).ptr == text.end();
-  return static_cast<int64_t>((is_hexadecimal ? number : hash_bytes(text)) & INT64_MAX);
-}
 
 // An async id holds within its process, unless it says otherwise.
 uint64_t lane_of(const ChromeEvent& event, bool async) {

@@ -12,6 +12,15 @@ std::optional<double> number_of(std::string_view value) {
   return is_number ? std::optional(number) : std::nullopt;
 }
 
+int64_t id_number(std::string_view id) {
+  if (const std::optional<int64_t> number = scaled_number(id, 0); number >= 0) return *number;
+  const std::string_view text = unquoted(id);
+  uint64_t number = 0;
+  const bool is_hexadecimal =
+      text.starts_with("0x") && std::from_chars(text.begin() + 2, text.end(), number, 16).ptr == text.end();
+  return static_cast<int64_t>((is_hexadecimal ? number : hash_bytes(text)) & INT64_MAX);
+}
+
 int64_t place_number(std::string_view value) {
   if (const std::optional<int64_t> number = scaled_number(value, 0)) return *number;
   if (unquoted(value).empty() || value == "null" || value.front() == '{' || value.front() == '[')

@@ -21,6 +21,9 @@ inline int64_t integer(std::string_view value) { return scaled_number(value, 0).
 // A finite number, quoted or not.
 std::optional<double> number_of(std::string_view value);
 
+// Ids are numbers, or strings that often hold a hexadecimal one. What 63 bits cannot hold is hashed.
+int64_t id_number(std::string_view id);
+
 // Past Linux's own ids. Twice as much still fits the 32 bits that other tools keep.
 inline constexpr int64_t kFirstMadeUpPlace = int64_t{1} << 30;
 

@@ -190,11 +190,12 @@ class Xprof final : public Dialect {
   }
 
   static void read_args(Rows& rows, const ChromeEvent& event, Row& row) {
-    if (has_launch_flow(event)) row.event.correlation = integer(event.bind_id);
+    if (has_launch_flow(event)) row.event.correlation = id_number(event.bind_id);
     for (const JsonMember& arg : event.args) {
       const auto [key, value] = arg;
       if (key == "correlation_id") {
-        row.event.correlation = integer(value);
+        const bool is_id = !unquoted(value).empty() && is_digit(unquoted(value).front());
+        row.event.correlation = is_id ? id_number(value) : kMissing;
       } else if (key == "context_id") {
         if (row.track.stream != kMissing)
           row.track.context = number_after(value, contains(value, "$$") ? "$$" : "\"");
