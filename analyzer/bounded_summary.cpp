@@ -5,7 +5,9 @@
 namespace hindsight {
 
 Sink::Commit BoundedSummarySink::consume(const Batch& batch) {
-  if (batch.origin < kOriginsWithQuantiles) return first_origins_.consume(batch);
+  // Totals take little room, and only one sink can tell which of them repeat others.
+  if (batch.origin < kOriginsWithQuantiles || !totals_in(batch.facts).empty())
+    return first_origins_.consume(batch);
   std::unique_lock lock(mutex_);
   SummarySink& sink = later_origins_.try_emplace(batch.origin, kinds_, grouping_).first->second;
   lock.unlock();

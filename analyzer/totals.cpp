@@ -32,7 +32,15 @@ bool agree(const Sums& left, const Sums& right) {
 
 }  // namespace
 
-std::vector<Total> without_repeats(std::map<uint32_t, std::vector<Total>>&& by_origin) {
+Sink::Commit TotalsSink::consume(const Batch& batch) {
+  if (batch.facts.attachment().empty()) return {};
+  return [this, &batch] {
+    std::ranges::move(totals_in(batch.facts), std::back_inserter(by_origin[batch.origin]));
+  };
+}
+
+std::vector<Total> without_repeats(std::map<uint32_t, std::vector<Total>>&& by_origin,
+                                   std::map<uint32_t, uint32_t>* repeated) {
   std::map<uint32_t, Sums> sums;
   std::map<std::pair<Subject, Sum>, uint32_t> first_with;
   std::vector<Total> kept;
@@ -43,6 +51,7 @@ std::vector<Total> without_repeats(std::map<uint32_t, std::vector<Total>>&& by_o
       if (!subject.second) continue;
       const uint32_t first = first_with.try_emplace({subject, sum}, origin).first->second;
       if (first == origin || !agree(own, sums[first])) continue;
+      if (repeated != nullptr) repeated->emplace(origin, first);
       std::erase_if(totals, [&](const Total& it) { return sums[first].contains(subject_of(it)); });
     }
     std::ranges::move(totals, std::back_inserter(kept));

@@ -17,7 +17,16 @@ Distribution joined(const Distribution& left, const Distribution& right);
 Distribution distribution_of(const Total& total);
 
 // The totals of each origin, without those that repeat an earlier origin's, as the reports of one run do.
-std::vector<Total> without_repeats(std::map<uint32_t, std::vector<Total>>&& by_origin);
+// `repeated` gets the earlier origin for each of those.
+std::vector<Total> without_repeats(std::map<uint32_t, std::vector<Total>>&& by_origin,
+                                   std::map<uint32_t, uint32_t>* repeated = nullptr);
+
+struct TotalsSink final : Sink {
+  Needs needs() const override { return {}; }
+  Commit consume(const Batch& batch) override;
+
+  std::map<uint32_t, std::vector<Total>> by_origin;
+};
 
 struct GroupTotal {
   size_t group;

@@ -5,6 +5,8 @@
 
 #include <map>
 #include <set>
+
+#include "analyzer/totals.h"
 #include "analyzer/units.h"
 #include "cli/messages.h"
 #include "cli/read_origins.h"
@@ -57,6 +59,19 @@ std::vector<std::string> untold(std::vector<std::string> messages, std::set<std:
   return messages;
 }
 
+std::vector<std::string> repeat_messages(std::map<uint32_t, std::vector<Total>>&& totals,
+                                         const std::vector<Origin>& origins) {
+  std::map<uint32_t, uint32_t> repeated;
+  without_repeats(std::move(totals), &repeated);
+  std::vector<std::string> messages;
+  messages.reserve(repeated.size());
+  for (const auto& [origin, first] : repeated) {
+    messages.push_back(fmt::format("{}: sums up the same events as {}, so they are counted once.",
+                                   origins[origin].file, origins[first].file));
+  }
+  return messages;
+}
+
 }  // namespace
 
 void warn_of(const std::vector<std::string>& problems) {
@@ -95,8 +110,11 @@ void add_losses(Document& document, const std::vector<Origin>& origins, const st
 Reader warning_reader_for(Inputs& inputs, Omissions omissions) {
   return [read = reader_for(inputs), omissions, told = std::make_shared<std::set<std::string>>()](
              OriginSink& origin_sink, std::vector<Sink*> sinks) {
+    TotalsSink totals;
+    sinks.push_back(&totals);
     std::vector<Origin> origins = read(origin_sink, std::move(sinks));
     warn_of(untold(loss_messages(origins), *told));
+    warn_of(untold(repeat_messages(std::move(totals.by_origin), origins), *told));
     if (omissions == Omissions::tell)
       std::ranges::for_each(untold(messages_of(Shortfall::omission, origins), *told), tell);
     return origins;

@@ -89,7 +89,9 @@ Inputs::Inputs(std::span<const std::string> paths, Logs logs) {
   const auto add = [&](InputFile file) {
     std::error_code unresolved;
     const fs::path real = fs::canonical(file.name(), unresolved);
-    if (seen.insert(unresolved ? fs::path(file.name()) : real).second) files_.push_back(std::move(file));
+    if (seen.insert(unresolved ? fs::path(file.name()) : real).second)
+      return files_.push_back(std::move(file));
+    passed_over_.push_back(file.name() + ": passed over, as the same file was given already.");
   };
   for (const std::string& path : paths) {
     if (std::error_code ignored; !fs::is_directory(path, ignored)) {

@@ -11,6 +11,7 @@
 #include "analyzer/diff/totals.h"
 #include "analyzer/kernels/counter_summary.h"
 #include "analyzer/timeline/timeline_sink.h"
+#include "analyzer/totals.h"
 #include "formats/privacy.h"
 #include "formats/summary_attachment.h"
 
@@ -174,7 +175,7 @@ std::vector<Recording> summarise(const Reader& read) {
   std::vector<Origin> origins = read(origin_sink, {&timelines, &counters, &totals, &telemetry});
   const std::vector<TelemetryLog> telemetry_logs = telemetry.finish();
   for (auto& [id, recording] : by_origin) {
-    if (is_only_totals(recording)) totals.fill(id, recording);
+    if (is_only_totals(recording)) fill_with_totals(totals.by_origin[id], recording);
   }
 
   std::set<std::string> seen;

@@ -154,17 +154,9 @@ std::vector<Recording> runs_among(std::span<const Recording> side, std::vector<s
 
 }  // namespace
 
-Sink::Commit TotalsSink::consume(const Batch& batch) {
-  if (batch.facts.attachment().empty()) return {};
-  return [this, &batch] {
-    std::ranges::move(totals_in(batch.facts), std::back_inserter(by_origin_[batch.origin]));
-  };
-}
-
-void TotalsSink::fill(uint32_t origin, Recording& recording) {
+void fill_with_totals(const std::vector<Total>& totals, Recording& recording) {
   Rows rows;
   std::string content;
-  const std::vector<Total> totals = std::move(by_origin_[origin]);
   for (const Total& total : totals) {
     if (total.time == kMissing) continue;
     append_total(content, total);

@@ -6,22 +6,12 @@
 #include <span>
 
 #include "analyzer/diff/recording.h"
-#include "formats/sink.h"
 #include "formats/totals.h"
 
 namespace hindsight::diff {
 
-class TotalsSink final : public Sink {
- public:
-  Needs needs() const override { return {}; }
-  Commit consume(const Batch& batch) override;
-
-  // Gives a recording that has no events the totals of its origin.
-  void fill(uint32_t origin, Recording& recording);
-
- private:
-  std::map<uint32_t, std::vector<Total>> by_origin_;
-};
+// Gives a recording that has no events the totals of its origin.
+void fill_with_totals(const std::vector<Total>& totals, Recording& recording);
 
 inline bool is_only_totals(const Recording& recording) {
   return recording.setting("content") == kTotalsContent;

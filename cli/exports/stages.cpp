@@ -7,7 +7,6 @@
 #include "analyzer/names.h"
 #include "analyzer/selection.h"
 #include "cli/messages.h"
-#include "cli/reading.h"
 #include "formats/facts.h"
 #include "formats/naming_variables.h"
 #include "formats/pump.h"

@@ -168,6 +168,16 @@ def test_summaries_of_the_same_launches_count_once_and_those_of_ranks_add_up(tmp
     assert [row["count"] for row in found["memsets"]] == [2]
 
 
+@pytest.mark.parametrize("command", [["stats", "kernels"], ["report"]])
+def test_a_summary_that_is_given_twice_counts_once_and_is_named(tmp_path, command):
+    first, copied = (written(tmp_path / name, nsys_summary(LAUNCHES)) for name in "ab")
+    assert f"{copied}: sums up the same events as {first}" in hindsight(*command, first, copied).stderr
+    assert f"{first}: passed over, as the same file" in hindsight(*command, first, first).stderr
+    for number in range(70):
+        written(tmp_path / f"copy{number}", nsys_summary(LAUNCHES))
+    assert sum(row["count"] for row in hindsight_json(*command, tmp_path)["kernels"]) == len(LAUNCHES)
+
+
 @pytest.mark.parametrize("name", ["pftrace", "json", "csv", "folded"])
 def test_formats_of_events_say_that_they_lose_the_totals(tmp_path, name):
     told = hindsight("convert", written(tmp_path / "a", nsys_summary(LAUNCHES)), "-o", tmp_path / f"b.{name}").stderr
