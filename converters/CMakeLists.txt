@@ -13,10 +13,11 @@ add_library(hindsight_converters STATIC
   exporters/capture.cpp
   exporters/destination.cpp
   exporters/gzip_member.cpp
+  exporters/own_exports.cpp
   ${small_importers})
 target_link_libraries(hindsight_converters
   PUBLIC hindsight_pump
-  PRIVATE fmt::fmt PkgConfig::icu PkgConfig::isal hindsight::zstd SQLite::SQLite3)
+  PRIVATE fmt::fmt PkgConfig::icu PkgConfig::isal PkgConfig::re2 hindsight::zstd SQLite::SQLite3)
 
 add_subdirectory(importers/chrome_trace)
 add_subdirectory(importers/logs)

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "converters/exporters/database_mark.h"
+#include "converters/exporters/own_exports.h"
 #include "converters/importers/logs/importer.h"
 #include "formats/facts.h"
 #include "formats/hind/marker.h"
@@ -43,13 +43,23 @@ std::unique_ptr<TemporaryFile> decompressed_copy(const File& file) {
   return copy;
 }
 
+constexpr Importer kCaptureWithLogs{"Hindsight capture", nullptr, nullptr};
+
 // Keeps the file open for as long as its importer reads it.
 class FileSource final : public Source {
  public:
   FileSource(File file, const std::string& path, const Importer& importer, const Needs& needs)
       : file_(std::move(file)) {
     if (!importer.streams && compression_of(file_) != Compression::none) copy_ = decompressed_copy(file_);
-    source_ = copy_ ? importer.open(copy_->file(), copy_->path(), needs) : importer.open(file_, path, needs);
+    const File& content = copy_ ? copy_->file() : file_;
+    // A capture's own compression multiplies with that around it, so its limits go by the size as stored.
+    if (&importer == &kCaptureWithLogs) {
+      source_ = logs::open_capture_and_attachments(content, file_.size(), needs);
+    } else if (&importer == &capture::kImporter && copy_) {
+      source_ = read_capture(content, needs, std::make_shared<ExpansionBudget>(file_.name(), file_.size()));
+    } else {
+      source_ = importer.open(content, copy_ ? copy_->path() : path, needs);
+    }
   }
 
   std::optional<Task> next() override { return source_->next(); }
@@ -80,7 +90,6 @@ constexpr Importer kLostRecording{
 
 constexpr Importer kLog{"Log", nullptr, logs::open, true};
 constexpr Importer kArchive{"Archive", nullptr, logs::open, true};
-constexpr Importer kCaptureWithLogs{"Hindsight capture", nullptr, logs::open_capture_and_attachments};
 
 }  // namespace
 
@@ -113,12 +122,7 @@ void InputFile::recognise(const File& file, Logs logs) {
   const std::unique_ptr<ByteStream> stream = ByteStream::open(file);
   std::string head(kHeadBytes, '\0');
   head.resize(stream->read(head));
-  if (is_exported_database(head)) {
-    throw ForeignFile(
-        name_,
-        "is Hindsight's own SQLite export, which it does not read back. Query it with `sqlite3`, or "
-        "give this command the file that it was converted from.");
-  }
+  if (const std::string text = own_export_text(head); !text.empty()) throw ForeignFile(name_, text);
   const auto found = std::ranges::find_if(kImporters, [&](const Importer* it) {
     return it->recognise(head) && (it->confirm == nullptr || it->confirm(file));
   });

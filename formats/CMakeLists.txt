@@ -25,6 +25,7 @@ add_library(hindsight_formats STATIC
   variable_dumps.cpp
   hind/column_codec.cpp
   hind/definitions_codec.cpp
+  hind/expansion_budget.cpp
   hind/marker.cpp
   hind/reader.cpp
   hind/segment_decoder.cpp

@@ -19,8 +19,8 @@ constexpr uint64_t kMostRereadings = 16;
 // Walks from marker to marker. Only the walk is serial; each segment is a task.
 class CaptureSource final : public Source {
  public:
-  CaptureSource(const File& file, uint64_t size, const Needs& needs)
-      : file_(file), size_(size), needs_(needs) {}
+  CaptureSource(const File& file, uint64_t size, const Needs& needs, ExpansionBudget* budget)
+      : file_(file), size_(size), needs_(needs), budget_(budget) {}
 
   std::optional<Task> next() override {
     hind::Facts losses;
@@ -54,9 +54,11 @@ class CaptureSource final : public Source {
  private:
   Task task_for(PlacedMarker placed, const hind::Facts& losses) {
     origin_ = origins_.try_emplace({files_seen_, placed.marker.origin()}, origins_.size()).first->second;
+    const uint64_t reached = std::max(earned_until_, std::min(expected_at_, size_));
+    if (budget_ != nullptr) budget_->earn(reached - std::exchange(earned_until_, reached));
     return Task{origin_, [this, segment = std::move(placed), losses](Batch& batch) {
                   batch.facts = losses;
-                  decode_segment(file_, segment, needs_, batch, size_);
+                  decode_segment(file_, segment, needs_, batch, size_, budget_);
                 }};
   }
 
@@ -162,7 +164,9 @@ class CaptureSource final : public Source {
   const File& file_;
   const uint64_t size_;  // As it was at first: what a recorder appends meanwhile is not seen.
   const Needs needs_;
+  ExpansionBudget* const budget_;
 
+  uint64_t earned_until_ = 0;
   uint64_t expected_at_ = 0;
   uint64_t last_marker_end_ = 0;
   uint64_t reread_bytes_ = 0;
@@ -183,14 +187,17 @@ class CaptureSource final : public Source {
 // Only a capture with several origins pays for the second walk over its markers that this takes.
 class EndMarkingSource final : public Source {
  public:
-  EndMarkingSource(const File& file, const Needs& needs)
-      : file_(file), size_(file.size()), source_(file, size_, needs) {}
+  EndMarkingSource(const File& file, const Needs& needs, std::shared_ptr<ExpansionBudget> budget)
+      : file_(file),
+        size_(file.size()),
+        budget_(std::move(budget)),
+        source_(file, size_, needs, budget_.get()) {}
 
   std::optional<Task> next() override {
     std::optional<Task> task = source_.next();
     if (!task) return task;
     if (task->origin > 0 && last_task_.empty()) {
-      CaptureSource walk(file_, size_, Needs());
+      CaptureSource walk(file_, size_, Needs(), nullptr);
       for (size_t count = 0; const std::optional<Task> it = walk.next(); ++count)
         last_task_[it->origin] = count;
     }
@@ -204,6 +211,7 @@ class EndMarkingSource final : public Source {
  private:
   const File& file_;
   const uint64_t size_;
+  std::shared_ptr<ExpansionBudget> budget_;
   CaptureSource source_;
   size_t tasks_ = 0;
   std::map<uint32_t, size_t> last_task_;
@@ -215,8 +223,11 @@ bool is_capture_with_damaged_start(const File& file) {
   return find_marker(file, 0, std::min(file.size(), kLongestDamagedStart)).has_value();
 }
 
-std::unique_ptr<Source> read_capture(const File& file, const Needs& needs) {
-  return std::make_unique<EndMarkingSource>(file, needs);
+std::unique_ptr<Source> read_capture(const File& file, const Needs& needs,
+                                     std::shared_ptr<ExpansionBudget> budget) {
+  // A file that is still being recorded may have grown by the time that it is read.
+  if (!budget) budget = std::make_shared<ExpansionBudget>(file.name(), UINT64_MAX);
+  return std::make_unique<EndMarkingSource>(file, needs, std::move(budget));
 }
 
 }  // namespace hindsight

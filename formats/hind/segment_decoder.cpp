@@ -16,6 +16,17 @@
 namespace hindsight {
 namespace {
 
+constexpr uint64_t kLongestVarint = 10;
+
+// Two bytes can stand for an entry of the facts, and several sinks keep a copy of each.
+constexpr uint64_t kEntryBytes = 2048;
+
+uint64_t entries_in(const hind::Facts& facts) {
+  return uint64_t{0} + facts.run().command_size() + facts.environment_size() + facts.device_size() +
+         facts.process_size() + facts.thread_size() + facts.gap_size() + facts.note_size() +
+         facts.clock_sample_size() + facts.attachment_size();
+}
+
 bool ids_are_defined(const Events& table, const Definitions& definitions) {
   const auto all_below = [](const Column<Id>& column, size_t count) {
     Id largest = 0;
@@ -53,7 +64,8 @@ std::optional<std::string_view> content_of(std::string_view capture, int field_n
 class Decoder {
  public:
   void decode(const File& file, uint64_t file_end, const PlacedMarker& segment, const Needs& needs,
-              Batch& batch) {
+              Batch& batch, ExpansionBudget* budget) {
+    budget_ = budget;
     uint64_t total = 0;
     for (const hind::Part& part : segment.marker.part()) total += stored_bytes(part);
     const size_t wanted =
@@ -104,10 +116,12 @@ class Decoder {
     if (part.has_last_ns()) gap.set_end_ns(part.last_ns());
   }
 
-  std::optional<std::string_view> expand(std::string_view frame, int field_number) {
+  // What a column needs for its rows is paid for as events.
+  std::optional<std::string_view> expand(std::string_view frame, int field_number, uint64_t rows = 0) {
     const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
     if (size > std::min(kLargestChunkBytes, may_expand_)) return std::nullopt;
     may_expand_ -= size;
+    if (budget_ != nullptr) budget_->spend_bytes(size - std::min(size, kLongestVarint * rows));
     expanded_.resize(std::max<size_t>(expanded_.size(), size));
     if (ZSTD_decompressDCtx(context_.get(), expanded_.data(), size, frame.data(), frame.size()) != size)
       return std::nullopt;
@@ -123,6 +137,7 @@ class Decoder {
     hind::Facts facts;
     const std::optional<std::string_view> content = expand(frame, hind::Chunk::kFactsFieldNumber);
     if (!content || !bounded_parse(*content, facts)) return false;
+    if (budget_ != nullptr) budget_->spend_bytes(kEntryBytes * entries_in(facts));
     concatenate_facts(batch.facts, facts);
     return true;
   }
@@ -136,6 +151,7 @@ class Decoder {
       return false;
     }
 
+    if (budget_ != nullptr) budget_->spend_events(part.rows());
     table.rows = part.rows();
     bool intact = true;
     for (int index = 0; index < part.field_size(); ++index) {
@@ -143,7 +159,8 @@ class Decoder {
       frames.remove_prefix(frame.size());
       for_each_column([&](Field field, auto column, auto) {
         if (static_cast<uint32_t>(field) != part.field(index) || !needs.has(kind, field)) return;
-        const std::optional<std::string_view> content = expand(frame, hind::Chunk::kColumnFieldNumber);
+        const std::optional<std::string_view> content =
+            expand(frame, hind::Chunk::kColumnFieldNumber, table.rows);
         intact = intact && content && decode_column(*content, table.rows, table.*column) &&
                  (field != hind::START || table.start.stored.size() == table.rows);
       });
@@ -156,15 +173,16 @@ class Decoder {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string stored_;
   std::string expanded_;
+  ExpansionBudget* budget_ = nullptr;
   size_t may_expand_ = 0;  // How many more bytes this segment's frames may give.
 };
 
 }  // namespace
 
 void decode_segment(const File& file, const PlacedMarker& segment, const Needs& needs, Batch& into,
-                    uint64_t file_end) {
+                    uint64_t file_end, ExpansionBudget* budget) {
   thread_local Decoder decoder;
-  decoder.decode(file, std::min(file_end, file.size()), segment, needs, into);
+  decoder.decode(file, std::min(file_end, file.size()), segment, needs, into, budget);
 }
 
 }  // namespace hindsight

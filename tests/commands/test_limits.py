@@ -1,6 +1,5 @@
 """The limits of docs/limits.md, each tried under a cap on memory and CPU time. All inputs are simulated."""
 
-import ctypes
 import gzip
 import json
 import os
@@ -13,6 +12,7 @@ import subprocess
 import tarfile
 
 import pytest
+from captures import capture, chunk, definitions, kernels, marker, part, zstd
 from log_samples import bug_report, tar_of, xid
 from ncu_reports import OPENING, block, field, message, record, result, varint
 from support import BUILD, hindsight
@@ -45,48 +45,9 @@ def given(tmp_path):
     return run
 
 
-def zstd(content, *options):
-    return subprocess.check_output(["zstd", "-1c", f"--stream-size={len(content)}", *options], input=content)
-
-
 def repeated(text, mebibytes):
     """Zstd frames that give about that much of it."""
     return zstd(text * (MIB // len(text))) * mebibytes
-
-
-def xxh3(content):
-    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-    function.argtypes, function.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
-    return struct.pack("<Q", function(content, len(content)))
-
-
-def marker(role, segments=0, more=b""):
-    body = message((1, 1), (4, role), (5, segments)) + more
-    return b"\x5c\x2a\x4d\x18" + struct.pack("<I", 16 + len(body)) + b"\x89HIND\r\n\x1a" + xxh3(body) + body
-
-
-def part(content, frames, more=b""):
-    """A part's entry in its marker, and its bytes."""
-    stored = b"".join(frames)
-    sizes = b"".join(varint(len(frame)) for frame in frames)
-    return field(8, field(1, content) + b"\x11" + xxh3(stored) + field(3, sizes) + more), stored
-
-
-def chunk(number, content):
-    return zstd(field(1, field(number, content)))
-
-
-def definitions(content=b""):
-    return part(0, [chunk(1, content)])
-
-
-def kernels(rows, column=0):
-    return part(2, [chunk(3, field(5, bytes(rows)))], message((4, 1), (5, bytes([column])), (6, rows)))
-
-
-def capture(*parts, more=b""):
-    entries, stored = map(b"".join, zip(*parts))
-    return marker(0) + marker(1, 0, entries + more) + stored + marker(2, 1)
 
 
 def events_in(given, content):
@@ -135,18 +96,47 @@ def test_the_size_of_a_marker_and_of_a_damaged_start(given):
     assert "not a format" in given(bytes(8 * MIB) + capture(*parts), "info", status=2)[1]
 
 
-def test_the_size_of_a_frame_and_of_a_segment(given):
-    def padded(mebibytes):
-        """A column of one start, and zeros after its chunk."""
-        start = field(1, field(3, field(5, b"\0")))
-        sizes = [len(start) << 3] + [128 << 13 | 2] * (8 * mebibytes - 1) + [(128 << 10) - len(start) << 3 | 3]
-        blocks = [size.to_bytes(3, "little") + (b"\0" if size & 2 else start) for size in sizes]
-        return b"\x28\xb5\x2f\xfd\xc0\x38" + struct.pack("<Q", mebibytes * MIB) + b"".join(blocks)
+def padded_column(mebibytes):
+    """A column of one start, and zeros after its chunk."""
+    start = field(1, field(3, field(5, b"\0")))
+    sizes = [len(start) << 3] + [128 << 13 | 2] * (8 * mebibytes - 1) + [(128 << 10) - len(start) << 3 | 3]
+    blocks = [size.to_bytes(3, "little") + (b"\0" if size & 2 else start) for size in sizes]
+    return b"\x28\xb5\x2f\xfd\xc0\x38" + struct.pack("<Q", mebibytes * MIB) + b"".join(blocks)
 
-    def tables(*sizes):
-        return [part(2, [padded(size)], message((4, kind), (5, b"\0"), (6, 1))) for kind, size in enumerate(sizes, 1)]
-    assert events_in(given, capture(definitions(), *tables(257, 1))) == (1, False)
-    assert events_in(given, capture(definitions(), *tables(256, 256, 256, 256))) == (3, False)
+
+def padded_tables(*sizes):
+    return [part(2, [padded_column(size)], message((4, kind), (5, b"\0"), (6, 1)))
+            for kind, size in enumerate(sizes, 1)]
+
+
+def attached(content):
+    return part(1, [chunk(2, field(10, message((1, "large"), (3, content))))])
+
+
+def test_the_size_of_a_frame_and_of_a_segment(given):
+    assert events_in(given, capture(definitions(), *padded_tables(257, 1))) == (1, False)
+    assert events_in(given, capture(definitions(), *padded_tables(256, 256, 256, 256))) == (3, False)
+
+
+@pytest.mark.parametrize("parts, excess", [
+    (lambda: [definitions(), kernels(1 << 22)], "1000 events"),
+    (lambda: [definitions(), *padded_tables(64)], EXPANSION),
+    (lambda: [definitions(field(1, bytes(16 * MIB))), kernels(1)], EXPANSION),
+    (lambda: [definitions(), attached(b"\1" * 16 * MIB)], EXPANSION),
+    (lambda: [definitions(), part(1, [chunk(2, field(7, b"") * 100_000)])], EXPANSION),
+], ids=["events", "padding", "names", "attachments", "facts"])
+def test_many_small_segments_cannot_expand_without_end(given, parts, excess):
+    content = capture(*parts(), segments=2000)
+    assert excess in given(content, "stats", "kernels", "--time-range", "0s:1s", status=2)[1]
+
+
+def test_a_long_and_regular_capture_opens_unless_it_is_compressed_again(given):
+    # Each segment has 65,536 events in under 200 bytes.
+    content = capture(definitions(), kernels(1 << 16), segments=400)
+    assert given(content, "stats", "kernels")[0]["kernels"][0]["unfinished"] == 400 << 16
+    for packed in (zstd(content), gzip.compress(tar_of({f"{at}.hind": content for at in range(2)}))):
+        assert "unpack it first" in given(packed, "logs", status=2)[1]
+    assert "unpack it first" in given(zstd(content), "stats", "kernels", status=2)[1]
 
 
 def test_empty_entries_cannot_fill_memory(given):
@@ -156,8 +146,12 @@ def test_empty_entries_cannot_fill_memory(given):
 
 
 def test_a_large_message_with_few_entries_is_read(given):
-    attachment = field(10, message((1, "large"), (3, bytes(3 * MIB))))
-    assert events_in(given, capture(definitions(), part(1, [chunk(2, attachment)]), kernels(1))) == (1, True)
+    assert events_in(given, capture(definitions(), attached(bytes(3 * MIB)), kernels(1))) == (1, True)
+
+
+def test_the_largest_bundle_is_read_however_well_it_compresses(given):
+    content = capture(definitions(), attached(bytes(16 * MIB)), kernels(1), segments=64)
+    assert given(content, "stats", "kernels")[0]["kernels"][0]["unfinished"] == 64
 
 
 def test_segments_that_all_claim_the_rest_of_the_file(given):
@@ -286,6 +280,12 @@ def found_and_said(given, content):
 def test_what_an_archive_passes_over_counts_as_expansion(given, start, filler):
     found, said = found_and_said(given, in_two_layers(zstd(FIRST_LOG + start), repeated(filler, 100_000)))
     assert found == ["xid-79"] and EXPANSION in said
+
+
+def test_layers_that_expand_to_nothing_are_counted(given):
+    # Terabytes of empty frames, behind two more layers.
+    layered = zstd(zstd(zstd(XID))) + zstd(repeated(zstd(b""), 1000)) * 10_000
+    assert EXPANSION in given(zstd(tar_of({"inner": layered})), "report")[1]
 
 
 def test_the_files_of_an_archive(given):

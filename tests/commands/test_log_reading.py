@@ -133,10 +133,10 @@ def test_a_cut_archive_gives_what_it_holds(tmp_path, pack):
 
 def test_nesting_and_expansion_are_limited(tmp_path):
     content = LOG
-    for depth in range(1, 6):
+    for depth in range(1, 10):
         (tmp_path / "nested").write_bytes(content := tar_of({"inner": content}))
-        assert ids(tmp_path / "nested") == (["xid-79"] if depth <= 4 else [])
-    assert "more than 4 deep" in hindsight("report", tmp_path / "nested").stderr
+        assert ids(tmp_path / "nested") == (["xid-79"] if depth <= 8 else [])
+    assert "more than 8 deep" in hindsight("report", tmp_path / "nested").stderr
     (tmp_path / "bomb").write_bytes(gzip.compress(gzip.compress(LOG) + gzip.compress((b"." * 999 + b"\n") * 999) * 999))
     assert "expanded 1000-fold" in hindsight("report", tmp_path / "bomb").stderr
     assert ids(tmp_path / "bomb") == ["xid-79"]

@@ -10,7 +10,7 @@
 #include "analyzer/units.h"
 #include "cli/exports/tables/reading.h"
 #include "cli/output/plain_text.h"
-#include "converters/exporters/database_mark.h"
+#include "converters/exporters/own_exports.h"
 
 namespace hindsight::tables {
 namespace {

@@ -2,7 +2,6 @@
 #include <archive_entry.h>
 
 #include <algorithm>
-#include <array>
 
 #include "converters/importers/logs/member.h"
 
@@ -10,6 +9,23 @@ namespace hindsight::logs {
 namespace {
 
 using namespace std::string_view_literals;
+
+bool has_at(std::string_view head, size_t at, std::string_view text) {
+  return head.size() > at && head.substr(at).starts_with(text);
+}
+
+bool is_tar_or_zip(std::string_view head) {
+  constexpr size_t kTarMagicAt = 257;
+  return has_at(head, kTarMagicAt, "ustar\0"sv) || has_at(head, kTarMagicAt, "ustar  \0"sv) ||
+         head.starts_with("PK\x03\x04"sv);
+}
+
+int filter_for(std::string_view head) {
+  if (head.starts_with("\x1F\x8B\x08"sv)) return ARCHIVE_FILTER_GZIP;
+  if (head.starts_with("\xFD\x37zXZ"sv)) return ARCHIVE_FILTER_XZ;
+  if (head.starts_with("\x28\xB5\x2F\xFD"sv)) return ARCHIVE_FILTER_ZSTD;
+  return head.starts_with("BZh") && has_at(head, 4, "1AY&SY") ? ARCHIVE_FILTER_BZIP2 : ARCHIVE_FILTER_NONE;
+}
 
 class EntryStream final : public ByteStream {
  public:
@@ -48,14 +64,16 @@ class EntryStream final : public ByteStream {
 
 class Archive final : public Container {
  public:
-  Archive(std::unique_ptr<ByteStream> bytes, uint64_t& allowance)
+  Archive(int filter, std::unique_ptr<ByteStream> bytes, uint64_t& allowance)
       : bytes_(std::move(bytes)), allowance_(allowance) {
-    // A zip is read from its front, so that a cut one gives what it holds.
-    for (const auto support :
-         {archive_read_support_filter_gzip, archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-          archive_read_support_filter_zstd, archive_read_support_format_tar,
-          archive_read_support_format_zip_streamable, archive_read_support_format_raw}) {
-      support(reader_.get());
+    if (filter == ARCHIVE_FILTER_NONE) {
+      archive_read_support_format_tar(reader_.get());
+      // A zip is read from its front, so that a cut one gives what it holds.
+      archive_read_support_format_zip_streamable(reader_.get());
+    } else {
+      // Left to choose, libarchive would stack filters, and nothing could count what passes between them.
+      archive_read_append_filter(reader_.get(), filter);
+      archive_read_support_format_raw(reader_.get());
     }
     const auto read = [](archive*, void* self, const void** data) -> la_ssize_t {
       Archive& archive = *static_cast<Archive*>(self);
@@ -114,19 +132,12 @@ class Archive final : public Container {
 }  // namespace
 
 bool is_packed(std::string_view head) {
-  constexpr size_t kTarMagicAt = 257;
-  // Zip, gzip, xz and zstd.
-  constexpr std::array kMagic{"PK\x03\x04"sv, "\x1F\x8B\x08"sv, "\xFD\x37zXZ"sv, "\x28\xB5\x2F\xFD"sv};
-  const auto has_at = [&](size_t at, std::string_view text) {
-    return head.size() > at && head.substr(at).starts_with(text);
-  };
-  return has_at(kTarMagicAt, "ustar\0"sv) || has_at(kTarMagicAt, "ustar  \0"sv) ||
-         (has_at(0, "BZh") && has_at(4, "1AY&SY")) ||
-         std::ranges::any_of(kMagic, [&](std::string_view magic) { return has_at(0, magic); });
+  return is_tar_or_zip(head) || filter_for(head) != ARCHIVE_FILTER_NONE;
 }
 
-std::unique_ptr<Container> unpack(std::unique_ptr<ByteStream> bytes, uint64_t& allowance) {
-  return std::make_unique<Archive>(std::move(bytes), allowance);
+std::unique_ptr<Container> unpack(std::string_view head, std::unique_ptr<ByteStream> bytes,
+                                  uint64_t& allowance) {
+  return std::make_unique<Archive>(filter_for(head), std::move(bytes), allowance);
 }
 
 }  // namespace hindsight::logs

@@ -35,12 +35,13 @@ class FilesInMemory final : public Container {
 
 }  // namespace
 
-Attachments attachments_of(const File& capture, const std::function<uint32_t(uint32_t)>& origin_of) {
+Attachments attachments_of(const File& capture, const std::function<uint32_t(uint32_t)>& origin_of,
+                           std::shared_ptr<ExpansionBudget> budget) {
   Attachments attachments;
   auto files = std::make_unique<FilesInMemory>();
   std::map<uint32_t, hind::Run> runs;
   std::map<std::pair<uint32_t, std::string>, std::string*> contents;
-  const std::unique_ptr<Source> source = read_capture(capture, {});
+  const std::unique_ptr<Source> source = read_capture(capture, {}, std::move(budget));
   Batch batch;
   while (const std::optional<Task> task = source->next()) {
     // An origin's first segment says whether it is a bundle, so a recording costs one segment's facts.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "converters/importers/logs/member.h"
+#include "formats/hind/expansion_budget.h"
 
 namespace hindsight::logs {
 
@@ -13,6 +14,7 @@ struct Attachments {
 };
 
 // `origin_of` renumbers the capture's origins for the members.
-Attachments attachments_of(const File& capture, const std::function<uint32_t(uint32_t)>& origin_of);
+Attachments attachments_of(const File& capture, const std::function<uint32_t(uint32_t)>& origin_of,
+                           std::shared_ptr<ExpansionBudget> budget);
 
 }  // namespace hindsight::logs

@@ -26,7 +26,7 @@ namespace hindsight::logs {
 namespace {
 
 // docs/limits.md states these.
-constexpr size_t kDeepestNesting = 4;
+constexpr size_t kDeepestNesting = 8;
 constexpr size_t kLongestPath = 4096;
 constexpr uint64_t kLargestPackedCapture = uint64_t{256} << 20;
 constexpr int64_t kMostMembers = 100'000;
@@ -83,8 +83,12 @@ bool is_named_like_a_trace(std::string_view name) {
 // Goes depth first through whatever the input holds. Origin 0 is that of loose logs.
 class Walk final : public Source {
  public:
-  Walk(const File& file, const Needs& needs, bool is_capture) : file_(file), needs_(needs) {
-    allowances_.fill(most_expanded_bytes(file.size()));
+  Walk(const File& file, uint64_t stored_bytes, const Needs& needs, bool is_capture)
+      : file_(file),
+        needs_(needs),
+        capture_budget_(std::make_shared<ExpansionBudget>(file.name(), stored_bytes)),
+        attachment_budget_(std::make_shared<ExpansionBudget>(file.name(), stored_bytes)) {
+    allowances_.fill(most_expanded_bytes(stored_bytes));
     if (is_capture) {
       enter_capture(file, {}, std::make_shared<Capture>());
       return;
@@ -164,8 +168,9 @@ class Walk final : public Source {
               fmt::format("{} was not read: archives nest more than {} deep there.", member.called(),
                           kDeepestNesting));
     } else if (packed) {
+      const std::string_view head = bytes->head();
       levels_.push_back(
-          {std::move(member), nullptr, unpack(std::move(bytes), allowances_[levels_.size() + 1])});
+          {std::move(member), nullptr, unpack(head, std::move(bytes), allowances_[levels_.size() + 1])});
     } else if (capture) {
       enter_packed_capture(*bytes, std::move(member));
     } else {
@@ -212,13 +217,13 @@ class Walk final : public Source {
   }
 
   void enter_capture(const File& file, Member member, const std::shared_ptr<Capture>& capture) {
-    capture->source = read_capture(file, needs_);
+    capture->source = read_capture(file, needs_, capture_budget_);
     if (levels_.empty()) progress_ = [capture] { return capture->source->progress(); };
     const auto origin_of = [this, origins = std::make_shared<std::map<uint32_t, uint32_t>>()](uint32_t own) {
       const auto [entry, is_new] = origins->try_emplace(own);
       return is_new ? entry->second = ++last_origin_ : entry->second;
     };
-    Attachments attachments = attachments_of(file, origin_of);
+    Attachments attachments = attachments_of(file, origin_of, attachment_budget_);
     const auto tasks = [capture, origin_of, bundles = attachments.bundles]() -> std::optional<Task> {
       std::optional<Task> task = capture->source->next();
       if (!task) return std::nullopt;
@@ -249,6 +254,8 @@ class Walk final : public Source {
 
   const File& file_;
   Needs needs_;
+  std::shared_ptr<ExpansionBudget> capture_budget_;  // A capture is read once for each of these.
+  std::shared_ptr<ExpansionBudget> attachment_budget_;
   std::array<uint64_t, kDeepestNesting + 1> allowances_{};  // The bytes that each level may yet give.
   std::deque<Level> levels_;
   std::function<double()> progress_;
@@ -274,12 +281,12 @@ bool is_log(std::string_view head, const std::string& name) {
 }
 
 std::unique_ptr<Source> open(const File& file, const std::string&, const Needs& needs) {
-  return std::make_unique<Walk>(file, needs, false);
+  return std::make_unique<Walk>(file, file.size(), needs, false);
 }
 
-std::unique_ptr<Source> open_capture_and_attachments(const File& file, const std::string&,
+std::unique_ptr<Source> open_capture_and_attachments(const File& file, uint64_t stored_bytes,
                                                      const Needs& needs) {
-  return std::make_unique<Walk>(file, needs, true);
+  return std::make_unique<Walk>(file, stored_bytes, needs, true);
 }
 
 }  // namespace hindsight::logs

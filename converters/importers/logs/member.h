@@ -36,8 +36,10 @@ class Container {
 // Whether these first bytes are those of a tar or zip archive, or are compressed.
 bool is_packed(std::string_view head);
 
-// What is merely compressed gives one member with an empty path. Headers, and content that is left unread,
-// cost as much as what is read: they are taken from `allowance`, and the files end when it does.
-std::unique_ptr<Container> unpack(std::unique_ptr<ByteStream> bytes, uint64_t& allowance);
+// Undoes one layer, so that each is counted: what is compressed gives one member with an empty path. Headers,
+// and content that is left unread, cost as much as what is read: they are taken from `allowance`, and the
+// files end when it does.
+std::unique_ptr<Container> unpack(std::string_view head, std::unique_ptr<ByteStream> bytes,
+                                  uint64_t& allowance);
 
 }  // namespace hindsight::logs
