@@ -11,6 +11,7 @@ add_library(hindsight_analyzer STATIC
   findings_table.cpp
   gpu_activity.cpp
   inventory.cpp
+  job_grouping.cpp
   log_tail.cpp
   names.cpp
   origin_table.cpp

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "analyzer/job_grouping.h"
 #include "analyzer/telemetry_logs.h"
 #include "analyzer/units.h"
 #include "formats/facts.h"
@@ -189,11 +190,11 @@ std::string command_text(const hind::Run& run) {
 }
 
 std::vector<std::vector<size_t>> group_into_runs(const std::vector<Origin>& origins) {
-  // A rank's nth recording belongs to the job's nth run. Ranks that are recorded separately have
-  // ids of their own, so an id groups origins only where several share it.
+  // Ranks that are recorded separately have ids of their own, so an id groups origins only where several
+  // share it.
   std::map<std::string, size_t> id_uses;
   for (const Origin& origin : origins) ++id_uses[origin.facts.run().id()];
-  std::map<std::pair<int64_t, int64_t>, size_t> rank_uses;
+  JobGrouping jobs;
   std::map<std::tuple<std::string, int64_t, size_t>, size_t> run_with_key;
   std::vector<std::vector<size_t>> runs;
   for (size_t at = 0; at < origins.size(); ++at) {
@@ -203,7 +204,7 @@ std::vector<std::vector<size_t>> group_into_runs(const std::vector<Origin>& orig
     if (!run.id().empty() && id_uses[run.id()] > 1) {
       key = {run.id(), 0, 0};
     } else if (run.has_rank()) {
-      key = {"", std::max<int64_t>(run.world_size(), 0), rank_uses[{run.world_size(), run.rank()}]++};
+      key = {"", 0, jobs.add(origins[at])};
     }
     const auto [entry, is_new] = run_with_key.try_emplace(key, runs.size());
     if (is_new) runs.emplace_back();

@@ -14,12 +14,10 @@ constexpr size_t kLinksKept = 16;
 
 }  // namespace
 
-// A rank's nth recording belongs to the job's nth run, as in group_into_runs.
 size_t Profile::job_of(const Timeline& timeline) {
   const hind::Run& run = timeline.source.facts.run();
   std::tuple<std::string, int64_t, size_t> key{run.id(), kMissing, run.id().empty() ? timeline.origin : 0};
-  if (run.has_rank())
-    key = {"", std::max<int64_t>(run.world_size(), 0), rank_uses_[{run.world_size(), run.rank()}]++};
+  if (run.has_rank()) key = {"", 0, ranked_jobs_.add(timeline.source)};
   return jobs_.try_emplace(key, jobs_.size()).first->second;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analyzer/finding.h"
+#include "analyzer/job_grouping.h"
 #include "analyzer/profile/bandwidth.h"
 #include "analyzer/profile/collectives.h"
 #include "analyzer/profile/gpu_state.h"
@@ -99,7 +100,7 @@ class Profile {
   void add_path(const Study& study, LaneProfile& lane);
   void add_findings(const Study& study, const LaneProfile& lane);
 
-  std::map<std::pair<int64_t, int64_t>, size_t> rank_uses_;
+  JobGrouping ranked_jobs_;
   std::map<std::tuple<std::string, int64_t, size_t>, size_t> jobs_;
 };
 

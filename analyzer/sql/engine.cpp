@@ -88,7 +88,9 @@ class Engine::Connection {
     for (const Table& table : fact_tables(origins_)) {
       store_table(database_.get(), table.key, table);
       for (const Heading& heading : table.headings) {
-        if (heading.unit == Unit::nanoseconds) surveyed_columns_.emplace(table.key, heading.key);
+        // Which ranks are one run depends on when they ran.
+        if (heading.unit == Unit::nanoseconds || heading.key == "run")
+          surveyed_columns_.emplace(table.key, heading.key);
       }
     }
     sqlite3_set_authorizer(database, authorize, this);

@@ -128,9 +128,15 @@ def test_a_database_of_some_tables_has_those_and_the_facts(tmp_path):
     assert f"{others['n']} events of other tables" in told
 
 
-def test_the_database_is_not_taken_for_an_input(tmp_path):
-    convert(STEP, "-o", tmp_path / "step.sqlite")
-    assert "Hindsight's own SQLite export" in hindsight("report", tmp_path / "step.sqlite", status=2).stderr
+@pytest.mark.parametrize("name, called, options", [
+    ("a.sqlite", "SQLite", []), ("a.pftrace", "Perfetto", []), ("a.folded", "folded stacks", []),
+    ("a.html", "HTML", []), ("a.csv.gz", "CSV", []), ("a.jsonl", "JSON Lines", []),
+    *((name, called, ["--table", tables]) for name, called in (("a.csv", "CSV"), ("a.jsonl", "JSON Lines"))
+      for tables in ("kernels", "origins", "stats_kernels", "kernels,devices"))])
+def test_an_export_is_not_taken_for_an_input(tmp_path, name, called, options):
+    convert(STEP, "-o", tmp_path / name, *options)
+    said = hindsight("report", tmp_path / name, status=2).stderr
+    assert f"Hindsight's own {called} export" in said and ".hind" in said
     shutil.copy(STEP, tmp_path)
     assert answer("SELECT count(*) AS n FROM origins", tmp_path) == [{"n": 1}]
 
@@ -259,3 +265,24 @@ def test_a_summary_has_no_events_but_keeps_its_totals(tmp_path):
 def test_the_schema_says_what_each_summary_is():
     meanings = hindsight_json("sql", "--schema")["stats"]
     assert len(set(meanings.values())) == len(meanings) and all(meanings.values())
+
+
+@pytest.mark.parametrize("seconds, other, runs", [
+    (0, {}, 1), (600, {}, 1), (7200, {}, 2), (30, {"host_name": "a"}, 1), (600, {"host_name": "a"}, 2),
+    (0, {"torch_version": "2.9.0"}, 2)])
+def test_ranks_share_a_run_only_if_they_can_have_run_together(tmp_path, seconds, other, runs):
+    write_trace(tmp_path / "in/0.json", [kernel("k", 0, 1000)], rank=0, baseTimeNanoseconds=10**18, host_name="a",
+                torch_version="2.8.0")
+    write_trace(tmp_path / "in/1.json", [kernel("k", 0, 1000)], rank=1, baseTimeNanoseconds=10**18 + seconds * 10**9,
+                **other)
+    convert(tmp_path / "in", "--partition", "--to", "csv", "-o", tmp_path / "out")
+    assert len(list((tmp_path / "out/kernels").iterdir())) == runs
+    assert answer("SELECT count(DISTINCT run) AS n FROM origins", tmp_path / "in") == [{"n": runs}]
+
+
+def test_a_run_that_lacks_a_rank_does_not_take_a_later_runs(tmp_path):
+    for day, rank in ((0, 0), (1, 0), (1, 1)):
+        write_trace(tmp_path / f"{day}-{rank}.json", [kernel("k", 0, 1000)], rank=rank,
+                    baseTimeNanoseconds=10**18 + day * 86_400 * 10**9)
+    first, second, third = (row["run"] for row in answer("SELECT run FROM origins ORDER BY origin", tmp_path))
+    assert first != second == third
