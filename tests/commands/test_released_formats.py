@@ -1,6 +1,9 @@
 """What a release wrote must keep opening, whole. The fixtures hold simulated values and are never rewritten."""
 
-from support import ROOT, events, facts
+import json
+
+import pytest
+from support import ROOT, events, facts, hindsight_json
 
 FORMAT_1_0 = ROOT / "tests/fixtures/format-1.0.hind"
 KINDS = ("OTHER KERNEL COPY MEMSET GRAPH RUNTIME_CALL DRIVER_CALL SYNC EVENT_RECORD OVERHEAD RANGE SPAN MARK OPERATOR "
@@ -44,3 +47,17 @@ def test_format_1_0_gives_every_kind_of_fact():
 def test_format_1_0_shows_its_snapshot_when_unclosed(tmp_path):
     (tmp_path / "cut.hind").write_bytes(FORMAT_1_0.read_bytes()[:-1])
     assert [event["name"] for event in events(tmp_path / "cut.hind", "RANGE")].count("open") == 1
+
+
+def test_summary_version_2_gives_the_totals_of_its_kernels():
+    """It sums up the kernels of the sample capture, by way of a profiler's CSV."""
+    fixture, sample = ROOT / "tests/fixtures/summary-2.json", ROOT / "samples/captures/simulated-before.hind"
+    assert json.loads(fixture.read_text())["hindsight_summary"] == 2
+    durations = [event["duration"] for event in events(sample, "KERNEL")]
+    result = hindsight_json("diff", fixture, sample)
+    assert (result["measure"], result["verdict"]) == ("kernel-time", "equivalent")
+    assert result["before_ns"] == pytest.approx(sum(durations), rel=0.01)
+    assert sum(row["count_before"] for row in result["kernels"]) == len(durations)
+    for row in result["kernels"]:
+        assert (row["match"], row["count_before"]) == ("name", row["count_after"])
+        assert row["ratio"] == pytest.approx(1, abs=0.01)
