@@ -69,7 +69,7 @@ class Benchmark:
         return path
 
     def runs_on(self, name: str, path: Path) -> list[Run]:
-        events = events_in(self.hindsight, path)
+        events = events_in(self.hindsight, path) or path.read_bytes().count(b"\n")  # A summary has only rows.
         reading_s = max(self.cpu_s(["cksum", path]) - self.cpu_s(["cksum", os.devnull]), 0) + events * EVENT_SECONDS
         runs = []
         for label, command in self.commands(path).items():

@@ -214,7 +214,10 @@ class ScanSink::Collector {
 
   Incident* incident_for(OpenStream& open, const LogRow& row, const LogRule& rule,
                          std::span<const FieldView> fields) {
-    const std::string gpu = pci_slot(field_in(fields, "gpu"));
+    // A fault repeats in thousands of lines.
+    if (const std::string_view named = field_in(fields, "gpu"); named != last_gpu_.first)
+      last_gpu_ = {std::string(named), pci_slot(named)};
+    const std::string& gpu = last_gpu_.second;
     std::string_view key = field_in(fields, rule.id == "pci-acs" ? "bridge" : "key");
     // NVML names a GPU by its ordinal alone, so the line is all that tells two apart.
     const std::string_view subject = gpu.empty() && row.device != kMissing ? row.text : gpu;
@@ -258,6 +261,7 @@ class ScanSink::Collector {
   std::map<std::tuple<uint32_t, std::string, std::string, std::string>, OpenStream, ByText> streams_;
   std::set<const LogRule*> lenders_;
   std::vector<FieldView> with_loan_;
+  std::pair<std::string, std::string> last_gpu_;  // As a line named it, and its slot.
   size_t incidents_ = 0;
 };
 
