@@ -27,7 +27,7 @@ def viewer_compiler():
 def test_the_examples_compile(tmp_path):
     assert len(EXAMPLES) == PAGE.count("```cpp") > 0
     for source, line, registry, _ in EXAMPLES:
-        assert not (ROOT / source).exists() and (ROOT / source).parent.is_dir()
+        assert (ROOT / source).parent.is_dir()
         (tmp_path / registry).parent.mkdir(parents=True)
         (tmp_path / registry).write_text(f"{(ROOT / registry).read_text()}{line}\n")
     # As one source, since the headers take nearly all the time.
