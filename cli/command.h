@@ -26,6 +26,8 @@ class Command {
   void lone_flag(const std::string& name, bool& value, const std::string& help);
   void text(const std::string& name, std::string& value, const std::string& placeholder,
             const std::string& help);
+  // For an option that guards something, and that an unset shell variable must not turn off.
+  void nonempty_text(const std::string& name, std::string& value, const std::string& placeholder, const std::string& help);
   void required_text(const std::string& name, std::string& value, const std::string& placeholder,
                      const std::string& help);
   void optional_text(const std::string& name, std::string& value, const std::string& help);

@@ -15,7 +15,7 @@ diff::Options DiffOptions::parsed() const {
 }
 
 void declare_diff_options(Command& command, DiffOptions& options, std::vector<std::string> own_formats) {
-  command.text("--noise-floor", options.noise_floor, "PERCENT",
+  command.nonempty_text("--noise-floor", options.noise_floor, "PERCENT",
                "How much identical runs differ, where the runs cannot show it (default 5%)");
   declare_output_options(command, options.output, std::move(own_formats));
 }

@@ -80,6 +80,11 @@ void warn_of(const std::vector<std::string>& problems) {
   if (shown < problems.size()) warn("and " + count_text(problems.size() - shown) + " more like these.");
 }
 
+void refuse_if_swapped(const std::string& input, const std::string& other, const std::string& usage) {
+  if (input != "-" && access(input.c_str(), F_OK) != 0 && access(other.c_str(), F_OK) == 0)
+    throw Error(input, "is no file, but " + other + " is. The order is `hindsight " + usage + "`.");
+}
+
 Inputs open_inputs(std::vector<std::string> paths, Logs logs) {
   std::ranges::replace(paths, std::string("-"), std::string("/dev/stdin"));
   nsys::announce_exports_with(tell_over_progress_bar);

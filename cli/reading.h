@@ -9,6 +9,9 @@ namespace hindsight {
 // Warns of the first few, and counts the rest.
 void warn_of(const std::vector<std::string>& problems);
 
+// Throws Error if `input` is no file but `other` is one.
+void refuse_if_swapped(const std::string& input, const std::string& other, const std::string& usage);
+
 // Opens the paths, with "-" for standard input, and says which files in a folder are being passed over.
 Inputs open_inputs(std::vector<std::string> paths, Logs logs = Logs::refuse);
 

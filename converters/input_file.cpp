@@ -73,21 +73,23 @@ class FileSource final : public Source {
 
 class LostRecording final : public Source {
  public:
+  explicit LostRecording(const std::string& path)
+      : cause_(!std::filesystem::exists(path) ? "The file is a link to nothing."
+               : std::filesystem::is_empty(path) ? "The file is empty."
+               : "The file is named like the recordings beside it, but cannot be read as one. Move it away if it is none.") {}
+
   std::optional<Task> next() override {
     if (std::exchange(given_, true)) return std::nullopt;
-    return Task{0, [](Batch& batch) { add_gap(batch.facts, hind::Gap::CUT_SHORT, "The file is empty."); }};
+    return Task{0, [cause = cause_](Batch& batch) { add_gap(batch.facts, hind::Gap::CUT_SHORT, cause); }};
   }
   double progress() const override { return 1; }
 
  private:
+  const char* cause_;
   bool given_ = false;
 };
 
-constexpr Importer kLostRecording{
-    "empty", nullptr, [](const File&, const std::string&, const Needs&) -> std::unique_ptr<Source> {
-      return std::make_unique<LostRecording>();
-    }};
-
+constexpr Importer kLostRecording{"unreadable", nullptr, nullptr};
 constexpr Importer kLog{"Log", nullptr, logs::open, true};
 constexpr Importer kArchive{"Archive", nullptr, logs::open, true};
 
@@ -157,6 +159,7 @@ std::string InputFile::description() const {
 }
 
 hind::Fingerprint InputFile::fingerprint() const {
+  if (is(kLostRecording)) return {};
   constexpr size_t kBlockBytes = size_t{1} << 20;
   const File file = File::open_for_reading(path(), name_);
   std::vector<uint64_t> hashes((size_ + kBlockBytes - 1) / kBlockBytes);
@@ -178,6 +181,7 @@ std::vector<hind::Fingerprint> InputFile::made_from() const {
 }
 
 std::unique_ptr<Source> InputFile::open(const Needs& needs) const {
+  if (is(kLostRecording)) return std::make_unique<LostRecording>(name_);
   return std::make_unique<FileSource>(File::open_for_reading(path(), name_), path(), *importer_, needs);
 }
 

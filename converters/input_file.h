@@ -31,7 +31,7 @@ class InputFile {
   // Throws ForeignFile, or Error if the file is unreadable.
   explicit InputFile(std::string name, Logs logs = Logs::refuse);
 
-  // An empty file that should have been a recording. It reads as a gap.
+  // An empty or unreadable file that should have been a recording. It reads as a gap.
   static InputFile lost_recording(std::string name);
 
   const std::string& name() const { return name_; }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "converters/importers/nsys/report_pairs.h"
+#include "formats/ascii.h"
 
 namespace hindsight {
 namespace {
@@ -19,7 +20,7 @@ std::vector<std::string> files_below(const std::string& folder) {
     for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
       if (entry->path().filename().string().starts_with('.')) {
         entry.disable_recursion_pending();
-      } else if (entry->is_regular_file()) {
+      } else if (entry->is_regular_file() || !entry->exists()) {
         paths.push_back(entry->path());
       }
     }
@@ -28,6 +29,13 @@ std::vector<std::string> files_below(const std::string& folder) {
   }
   std::ranges::sort(paths);
   return paths;
+}
+
+// The runs and ranks of a series differ only in their numbers.
+std::string without_digits(const fs::path& path) {
+  std::string name = path.filename();
+  std::erase_if(name, is_digit);
+  return name;
 }
 
 // One file after another, so that small files still keep every core busy.
@@ -107,14 +115,21 @@ std::vector<InputFile> Inputs::recordings_below(const std::string& folder, Logs 
   std::vector<InputFile> files;
   std::vector<std::string> others;
   std::set<fs::path> extensions;
+  std::set<std::string> series;
   bool any_recording = false;
   for (const std::string& path : files_below(folder)) {
+    if (!fs::exists(path)) {
+      others.push_back(path);
+      continue;
+    }
     try {
       const InputFile& file = files.emplace_back(path, logs);
       if (file.holds_logs() || file.is(telemetry::kImporter)) continue;
       any_recording = true;
       // `nsys stats` leaves an empty file for each report that has no rows.
-      if (!file.is(profiler_csv::kImporter)) extensions.insert(fs::path(path).extension());
+      if (file.is(profiler_csv::kImporter)) continue;
+      extensions.insert(fs::path(path).extension());
+      series.insert(without_digits(path));
     } catch (const ForeignFile&) {
       others.push_back(path);
     }
@@ -135,10 +150,11 @@ std::vector<InputFile> Inputs::recordings_below(const std::string& folder, Logs 
   drop_converted(files);
   pairs.drop_repeats(files, passed_over_);
   nsys::drop_unreadable_reports(files, passed_over_);
-  // An empty file has only its name to go by. One named like the recordings is what a dead rank leaves.
+  // What cannot be read has only its name to go by. One named like the recordings is what a dead run leaves.
   for (const std::string& path : others) {
-    if (fs::is_empty(path) && fs::path(path).has_extension() &&
-        extensions.contains(fs::path(path).extension())) {
+    const fs::path extension = fs::path(path).extension();
+    const bool holds_nothing = !fs::exists(path) || fs::is_empty(path);
+    if (extensions.contains(extension) && !extension.empty() && (holds_nothing || extension == ".hind" || series.contains(without_digits(path)))) {
       files.push_back(InputFile::lost_recording(path));
     } else {
       passed_over_.push_back(path + ": passed over, as it is not a capture or trace.");

@@ -10,6 +10,7 @@ add_library(hindsight_diff STATIC
   diff_document.cpp
   early_stops.cpp
   evidence.cpp
+  faults.cpp
   findings.cpp
   fleet.cpp
   gate.cpp

@@ -65,6 +65,8 @@ struct Diff {
   std::optional<Ratio> healthy_ratio;      // Without the nodes that were set aside. The verdict rests on it.
   std::optional<Ratio> slowest_gpu_ratio;  // Where it is worse than the average over a run's GPUs.
   double noise_floor = kDefaultNoiseFloor;
+  bool floor_is_given = false;
+  bool has_gpu_work = false;
   std::optional<int64_t> runs_needed;  // A side, to settle an inconclusive verdict.
 
   Both<int64_t> times{};  // Of a step, or of a run.

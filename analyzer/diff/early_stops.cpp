@@ -19,7 +19,7 @@ struct Reach {
   double time = 0;
   bool cut = false;
 
-  bool may_have_died() const { return !recording->ending_known; }
+  bool may_have_died() const { return !recording->ending_known || recording->in_child; }
 
   // The profiler counts its steps exactly. Others can be found a little differently from run to run, and a
   // trace of a fixed time holds as many as fit.
@@ -65,9 +65,24 @@ Reaches reaches_of_runs(const Side& side) {
   return runs;
 }
 
+const char* what_is_unsaid(const Reach& stopped) {
+  return stopped.recording->in_child ? "how the process that did the work ended" : "how it ended";
+}
+
 std::string stop_text(const Side& side, const Reach& stopped, const std::string& how) {
-  return fmt::format("The {} side has a {}, and does not say how it ended. See {}.", side.label, how,
-                     stopped.recording->file);
+  return fmt::format("The {} side has a {}, and does not say {}. See {}.", side.label, how, what_is_unsaid(stopped), stopped.recording->file);
+}
+
+// The same command line should do the same work.
+std::string short_side(const Side& side, const Both<Reaches>& runs, int own) {
+  if (runs[0].empty() || runs[1].empty()) return "";
+  const Reach& longest = runs[own].back();
+  const Reach& other = runs[1 - own].front();
+  if (!longest.recording->in_child || !longest.is_short_of(other) ||
+      longest.recording->setting("command") != other.recording->setting("command"))
+    return "";
+  return stop_text(side, longest, fmt::format("run with {} where the same command made {} on the other side",
+                               counted(std::llround(longest.steps), "step"), count_text(other.steps)));
 }
 
 // PyTorch's profiler leaves a step open if the program leaves it before its schedule has ended. Where every
@@ -136,6 +151,7 @@ std::vector<std::string> early_stops(const Both<Side>& sides) {
     std::string reason = any_even ? by_rank[side] : "";
     if (reason.empty()) reason = cut_run(sides[side], runs, side);
     if (reason.empty()) reason = short_run(sides[side], runs, side);
+    if (reason.empty()) reason = short_side(sides[side], runs, side);
     if (!reason.empty()) reasons.push_back(std::move(reason));
   }
   return reasons;
@@ -147,7 +163,7 @@ std::string shorter_side(const Both<Side>& sides) {
   for (const int side : {0, 1}) {
     const Reach& longest = runs[side].back();
     const Reach& other = runs[1 - side].front();
-    if (longest.may_have_died() && longest.is_short_of(other)) {
+    if (!longest.recording->ending_known && longest.is_short_of(other)) {
       return fmt::format(
           "The {} side has {} against {}, and does not say how it ended. Check that it was meant to be "
           "shorter.",

@@ -133,7 +133,9 @@ class Writer {
     if (charge.id == "launch-shape" && !change.has_cause("shape"))
       return subject + " runs in another mix of shapes";
     const std::span evidence(change.evidence.data(), std::min(change.evidence.size(), kMostEvidence));
-    return fmt::format("{}{}: {}", subject, change.ratio ? " " + ratio_text(change.ratio->value()) : "",
+    // Where the time of one launch went the other way, it would only mislead.
+    const bool agrees = change.ratio && (change.ratio->change > 0) == (charge.delta > 0);
+    return fmt::format("{}{}: {}", subject, agrees ? " " + ratio_text(change.ratio->value()) : "",
                        evidence.empty() ? means_text(change) : fmt::format("{}", fmt::join(evidence, ", ")));
   }
 

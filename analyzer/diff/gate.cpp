@@ -20,7 +20,7 @@ std::optional<int64_t> units_to_decide(const Check& check) {
   return check.ratio->units_for_margin(std::abs(std::log1p(*check.budget) - check.ratio->change));
 }
 
-void decide(Check& check, const Diff& diff, bool floor_is_given) {
+void decide(Check& check, const Diff& diff) {
   const Ratio& ratio = *check.ratio;
   const double limit = std::log1p(*check.budget);
   const std::string budget = fmt::format("the budget of {:g}%", 100 * *check.budget);
@@ -30,7 +30,7 @@ void decide(Check& check, const Diff& diff, bool floor_is_given) {
     check.text += " is over " + budget + ".";
   } else if (ratio.change + ratio.margin > limit) {
     check.text += " spans " + budget + ". " + more_runs_text(diff, ratio, units_to_decide(check));
-  } else if (ratio.provisional && !floor_is_given) {
+  } else if (ratio.provisional && !diff.floor_is_given) {
     check.text += " rests on an assumed noise floor. " + more_runs_text(diff, ratio, std::nullopt);
   } else {
     check.outcome = Outcome::passed;
@@ -47,7 +47,7 @@ Check verdict_check(const Diff& diff) {
   return check;
 }
 
-void check_rows(Diff& diff, const Budget& budget, bool floor_is_given) {
+void check_rows(Diff& diff, const Budget& budget) {
   const auto accepts = name_pattern(budget.pattern);
   const size_t known = diff.checks.size();
   for (const Change& change : diff.changes) {
@@ -61,7 +61,7 @@ void check_rows(Diff& diff, const Budget& budget, bool floor_is_given) {
     if (!change.size.empty()) check.name += " of " + change.size;
     if (change.part == Part::gpu_range) check.name += ", on the GPU";
     if (change.ratio) {
-      decide(check, diff, floor_is_given);
+      decide(check, diff);
     } else if (change.names[1].empty()) {
       // Its work may go on unmarked or under another name, where this budget does not reach it.
       const bool reaches_all = budget.pattern.empty() && change.part < Part::range;
@@ -102,17 +102,18 @@ void check_budgets(Diff& diff, const Options& options) {
   if (budget) {
     Check& check =
         diff.checks.emplace_back(Check{"step", measure_text(diff.measure), budget, diff.healthy_ratio});
-    decide(check, diff, options.noise_floor.has_value());
+    decide(check, diff);
+    if (!diff.has_gpu_work) check.text += " That is the host's time: neither side has any GPU work.";
     const bool needs_runs = check.outcome == Outcome::undecided && !check.ratio->provisional;
     diff.runs_needed = needs_runs ? units_to_decide(check) : std::nullopt;
   }
   if (budget && diff.slowest_gpu_ratio) {
     Check& check = diff.checks.emplace_back(
         Check{"step", measure_text(diff.measure) + " on the slowest GPU", budget, diff.slowest_gpu_ratio});
-    decide(check, diff, options.noise_floor.has_value());
+    decide(check, diff);
   }
   for (const Budget& it : options.budgets) {
-    if (it.kind != "step") check_rows(diff, it, options.noise_floor.has_value());
+    if (it.kind != "step") check_rows(diff, it);
   }
   for (const std::vector<std::string>* doubts : {&diff.doubts, &diff.reservations}) {
     for (const std::string& doubt : *doubts)
@@ -128,8 +129,7 @@ Outcome gate_outcome(const Diff& diff) { return diff.checks.front().outcome; }
 std::string more_runs_text(const Diff& diff, const Ratio& ratio, std::optional<int64_t> needed) {
   const Design& design = diff.fleet.healthy;
   if (ratio.provisional) {
-    return fmt::format("Record 5 runs a side{} to measure the noise, or state it with --noise-floor.",
-                       design.confounded() ? " on the same node" : "");
+    return fmt::format("Record 5 runs a side{} to measure the noise{}.", design.confounded() ? " on the same node" : "", diff.floor_is_given ? "" : ", or state it with --noise-floor");
   }
   if (!needed) return "Even a thousand runs a side would not settle it at this noise.";
   const bool by_nodes = design.nodes.size() > 1 && ratio.units <= design.nodes.size();

@@ -246,6 +246,10 @@ class Matcher {
     }
   }
 
+  bool communicates(int side, const Units& units) const {
+    return std::ranges::any_of(units, [&](uint32_t it) { return site(side, units_[side][it].sites.front()).part == Part::communication; });
+  }
+
   void link_pieces() {
     for (const auto& [piece, count] : pieces_) {
       const auto is_spent = [&, &piece = piece](int side) {
@@ -254,11 +258,13 @@ class Matcher {
       };
       if (is_spent(0) || is_spent(1)) continue;
       Link link{.group = {piece[0].size(), piece[1].size()}};
+      const Id place = units_[0][piece[0].front()].place;
+      link.match = place != 0 && place == units_[1][piece[1].front()].place ? Match::place : Match::sequence;
+      // Collectives run beside the other kernels, so where they stand among them is chance.
+      if (link.match == Match::sequence && communicates(0, piece[0]) != communicates(1, piece[1])) continue;
       for (const int side : {0, 1}) {
         for (const uint32_t unit : piece[side]) take(side, units_[side][unit], count, link.shares[side]);
       }
-      const Id place = units_[0][piece[0].front()].place;
-      link.match = place != 0 && place == units_[1][piece[1].front()].place ? Match::place : Match::sequence;
       for (const Match match : {Match::family, Match::normalised_name, Match::name}) {
         const auto spelt = [&](int side) {
           return spelling(match, states_[side][link.shares[side][0].site].name);

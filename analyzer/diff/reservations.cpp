@@ -67,6 +67,26 @@ std::string slower_outside_steps(const Diff& diff, const Side& before, double to
       ratio_text(added.largest->ratio->value()));
 }
 
+// Compiling slows a step or two. A long stretch of slow steps is a slowdown that happens to come first.
+std::string longer_warm_up(const Diff& diff, const Both<Side>& sides, double tolerance) {
+  if (diff.measure != Measure::step) return "";
+  const auto mean = [&](int side, int64_t Gpu::*figure) {
+    double sum = 0;
+    for (const Run& run : sides[side].runs) sum += run.mean(Measure::step, figure);
+    return sum / sides[side].runs.size();
+  };
+  constexpr double kFewestMore = 4;
+  constexpr double kLeastShareMore = 0.15;
+  const Both<double> warm_up{mean(0, &Gpu::warm_up_steps), mean(1, &Gpu::warm_up_steps)};
+  const double steps = warm_up[1] + mean(1, &Gpu::steady_steps);
+  const double added = mean(1, &Gpu::cold_time) - mean(0, &Gpu::cold_time);
+  if (warm_up[1] - warm_up[0] < std::max(kFewestMore, kLeastShareMore * steps) ||
+      added <= tolerance * steps * diff.times[0])
+    return "";
+  return fmt::format("The after side's first {} of {} steps are slower than its later ones, against {} before. They add {}, which step time leaves out as warm-up.",
+      count_text(warm_up[1]), count_text(steps), count_text(warm_up[0]), duration_text(added));
+}
+
 std::string recording_on_both_sides(const Both<Side>& sides) {
   std::map<std::string_view, const Recording*> before;
   for (const Run& run : sides[0].runs) {
@@ -142,7 +162,7 @@ std::vector<std::string> without_empty(std::vector<std::string> texts) {
 
 void add_reservations(Diff& diff, const Both<Side>& sides, double tolerance) {
   diff.reservations = without_empty({recording_on_both_sides(sides), lost_work(diff, tolerance),
-                                     slower_outside_steps(diff, sides[0], tolerance)});
+                                     slower_outside_steps(diff, sides[0], tolerance), longer_warm_up(diff, sides, tolerance)});
 }
 
 std::vector<std::string> hints(const Diff& diff, const Both<Side>& sides) {

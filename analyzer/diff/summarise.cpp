@@ -14,6 +14,7 @@
 #include "analyzer/totals.h"
 #include "formats/privacy.h"
 #include "formats/summary_attachment.h"
+#include "analyzer/diff/faults.h"
 
 namespace hindsight::diff {
 namespace {
@@ -42,36 +43,6 @@ class CounterSink final : public Sink {
   std::mutex mutex_;
   std::map<uint32_t, ProfileSink> sinks_;
 };
-
-std::vector<std::string> faults_of(const Timeline& timeline) {
-  const hind::Facts& facts = timeline.source.facts;
-  std::vector<std::string> faults;
-  if (timeline.source.ended_abnormally())
-    faults.push_back("did not end well: " + ending_text(facts.ending()) + ".");
-  // A launcher script can exit with 0 after the process that did the work has died.
-  for (const hind::Process& process : facts.process()) {
-    const bool failed = process.ending().has_signal() || process.ending().exit_status() != 0;
-    if (failed && faults.empty() && std::ranges::count(timeline.lanes, process.pid(), &Lane::pid) > 0)
-      faults.push_back("did not end well: the process that used the GPU " + ending_text(process.ending()) +
-                       ".");
-  }
-  if (!timeline.fatal_calls.empty()) {
-    const Incomplete& call = timeline.fatal_calls.front();
-    faults.push_back(
-        fmt::format("had a GPU fault: {} returned {}.", timeline.name(call), status_text(call.status)));
-  }
-  for (const hind::Note& note : facts.note()) {
-    if (note.id() == "xid" || note.id() == "gpu-lost") faults.push_back("had a GPU fault: " + note.text());
-  }
-  if (!facts.gap().empty()) faults.push_back("lacks data: " + facts.gap(0).text());
-  const auto is_kernel = [&](const Incomplete& it) {
-    return timeline.kind(it) == hind::KERNEL && it.status == kUnfinished;
-  };
-  if (faults.empty() && !facts.has_ending() && std::ranges::any_of(timeline.unfinished, is_kernel))
-    faults.emplace_back("stops while a kernel is still running.");
-  for (std::string& fault : faults) fault = mask_secrets(fault);
-  return faults;
-}
 
 std::string gpu_models(const Timeline& timeline) {
   std::set<std::string> models;
@@ -120,6 +91,7 @@ Recording recording_of(const Timeline& timeline) {
                       .settings = settings_of(timeline),
                       .faults = faults_of(timeline),
                       .ending_known = facts.has_ending(),
+                      .in_child = works_in_child(timeline),
                       .partial = has_note("part-of-run") || has_note("keep-last"),
                       .simulated = has_note("simulated")};
   tally_lanes(timeline, recording);
@@ -171,8 +143,13 @@ std::vector<Recording> summarise(const Reader& read) {
   TotalsSink totals;
   TelemetryLogSink telemetry;
   CounterSink counters;
+  logs::ScanSink output;
   OriginSink origin_sink(OriginSink::Depth::facts_only);
-  std::vector<Origin> origins = read(origin_sink, {&timelines, &counters, &totals, &telemetry});
+  std::vector<Origin> origins = read(origin_sink, {&timelines, &counters, &totals, &telemetry, &output});
+  const logs::Scan scan = output.finish();
+  for (const auto& [origin, fault] : printed_faults(scan)) {
+ if (by_origin.contains(origin) && by_origin[origin].faults.empty()) by_origin[origin].faults = {fault};
+}
   const std::vector<TelemetryLog> telemetry_logs = telemetry.finish();
   for (auto& [id, recording] : by_origin) {
     if (is_only_totals(recording)) fill_with_totals(totals.by_origin[id], recording);

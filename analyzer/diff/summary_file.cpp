@@ -20,6 +20,7 @@ constexpr int64_t kPlainVersion = 1;
 constexpr int64_t kVersion = 2;
 constexpr size_t kNumbersInLine = 32;
 constexpr const char* kLastStepCut = "last_step_cut";  // The one key that may be absent.
+constexpr const char* kInChild = "in_child";
 
 constexpr std::array<std::string_view, kPartCount> kParts{
     "kernel", "communication", "graph",    "copy",    "memset", "call",  "wait",      "host_code",
@@ -35,6 +36,7 @@ void each_field(Is<Recording> auto& it, auto field) {
   field("rank", it.rank);
   field("world_size", it.world_size);
   field("ending_known", it.ending_known);
+  field(kInChild, it.in_child);
   field("partial", it.partial);
   field("simulated", it.simulated);
   field("faults", it.faults);
@@ -200,8 +202,9 @@ class Parser {
   template <class Field>
   void read(const Value& object, const char* key, Field& field) {
     key_ = key;
-    if (key == std::string_view(kLastStepCut) && !object.HasMember(key)) return;
-    require(object.IsObject() && object.HasMember(key));
+    require(object.IsObject());
+    if (!object.HasMember(key))
+ return require(key == std::string_view(kLastStepCut) || key == std::string_view(kInChild));
     read(object[key], field);
   }
 

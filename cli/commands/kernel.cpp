@@ -25,6 +25,7 @@ Action declare_kernel(Command& command) {
       "  hindsight kernel report.ncu-rep gemm --row 2");
   return [options] {
     if (options->row && options->name.empty()) throw Error("--row needs a kernel's NAME; '.' matches all.");
+    refuse_if_swapped(options->input, options->name, "kernel INPUT NAME");
     Inputs inputs = open_inputs({options->input});
     const KernelReport report =
         make_kernel_report(warning_reader_for(inputs), options->name, options->row.value_or(1));

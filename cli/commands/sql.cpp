@@ -25,6 +25,7 @@ int run_sql(const SqlOptions& options) {
   const bool for_people = output.format == "text" || output.format == "markdown";
   const size_t shown = output.top.value_or(for_people ? kRowsOnScreen : 0);
 
+  refuse_if_swapped(options.inputs.back(), options.query, "sql QUERY INPUT");
   // As `report` does, so that both number the origins alike.
   Inputs inputs = open_inputs(options.inputs, Logs::read);
   sql::Engine engine(warning_reader_for(inputs));

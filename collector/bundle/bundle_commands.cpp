@@ -11,7 +11,7 @@ namespace hindsight::launcher {
 namespace {
 
 int tell_each(const std::vector<std::string>& lines) {
-  for (const std::string& line : lines) collector::tell(collector::printable(line));
+  for (const std::string& line : lines) collector::tell(line);
   return 0;
 }
 

@@ -72,8 +72,8 @@ class Reevaluator {
 
   std::string account() const {
     std::string text = "Evaluated " + counted(images_ - failed_, "counter image") + " and added " +
-                       counted(values_added_, "value") + " to " +
-                       collector::printable(wanted_.output, collector::Keep::utf8) + ".\n";
+                       counted(values_added_, "value") + " to " + collector::printable(wanted_.output) +
+                       ".\n";
     if (failed_ + damaged_ > 0)
       text += "Left out " + counted(failed_ + damaged_, "image") + ": " + problem_ + "\n";
     Names names;

@@ -57,7 +57,7 @@ std::string expand_name(const std::string& pattern) {
   return name;
 }
 
-std::vector<std::string> names_for_repeats(const std::string& folder, int count, bool replace) {
+Series plan_series(const std::string& folder, int count, bool replace) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
@@ -67,7 +67,7 @@ std::vector<std::string> names_for_repeats(const std::string& folder, int count,
   const std::string beginning = "run-";
   constexpr size_t kDigits = 4;
 
-  // An earlier series would mix with this one in a diff.
+  Series series;
   for (const fs::path& file : fs::directory_iterator(folder)) {
     const std::string name = file.filename();
     if (!name.starts_with(beginning) ||
@@ -76,16 +76,16 @@ std::vector<std::string> names_for_repeats(const std::string& folder, int count,
       continue;
     }
     claim_output(file, replace);
-    fs::remove(file);
+    series.earlier.push_back(file);
   }
-  std::vector<std::string> names;
   for (int run = 1; run <= count; ++run) {
     const std::string number = std::to_string(run);
-    names.push_back(
+    series.names.push_back(
         fs::path(folder) /
         std::string(beginning).append(kDigits - number.size(), '0').append(number).append(ending));
   }
-  return names;
+  std::erase(series.earlier, series.names.front());
+  return series;
 }
 
 ClaimedFile claim_output(const std::string& path, bool replace) {

@@ -10,8 +10,13 @@ namespace hindsight::launcher {
 // Replaces %h with the host, %r with the rank (0 outside a job), %p with the launcher's pid and %% with %.
 std::string expand_name(const std::string& pattern);
 
-// Makes the folder, and names `count` captures in it that sort in the order in which they are run.
-std::vector<std::string> names_for_repeats(const std::string& folder, int count, bool replace);
+struct Series {
+  std::vector<std::string> names;    // They sort in the order in which they are run.
+  std::vector<std::string> earlier;  // Captures of an earlier series, apart from one with the first name.
+};
+
+// Makes the folder and names `count` captures in it. Throws Error if an earlier series must not be replaced.
+Series plan_series(const std::string& folder, int count, bool replace);
 
 struct ClaimedFile {
   File file;

@@ -168,6 +168,7 @@ class Recording {
     if (will_start) recorder_.write_segment();
     child_.emplace(options_.command, signals_,
                    relay_ ? relay_->take_redirections() : std::vector<OutputRelay::Redirection>());
+    for (std::error_code ignored; const std::string& file : options_.superseded) fs::remove(file, ignored);
     add_process().set_name(fs::path(options_.command[0]).filename().string());
   }
 

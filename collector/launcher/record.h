@@ -19,6 +19,7 @@ struct RecordOptions {
   WindowOptions window;
   KeepLast keep;
   counters::Request counters;
+  std::vector<std::string> superseded;  // Files to remove once the program has started.
   bool force = false;
   bool whole_graphs = false;
   bool no_output = false;

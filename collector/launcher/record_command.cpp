@@ -77,9 +77,13 @@ struct Request {
 // A failure ends the series: its later runs would be no basis for a comparison.
 hind::Ending record_repeatedly(RecordOptions options, int count, HeldSignals& signals) {
   hind::Ending ending;
-  for (const std::string& name : names_for_repeats(options.output, count, options.force)) {
+  const Series series = plan_series(options.output, count, options.force);
+  // An earlier series would mix with this one in a diff.
+  options.superseded = series.earlier;
+  for (const std::string& name : series.names) {
     options.output = name;
     ending = record(options, signals);
+    options.superseded.clear();
     while (signals.wait({})) continue;
     if (!ending.has_signal() && ending.exit_status() == 0 && signals.requests_to_end() == 0) continue;
     collector::tell("the series ends with " + name + ", which failed or was interrupted.");

@@ -100,7 +100,7 @@ std::string recover(const std::string& capture) {
   File file = lock_capture(capture);
   const CaptureSurvey survey = survey_capture(file);
   const std::optional<SpoolPlace> place = SpoolPlace::reopen(survey.spool);
-  const std::string name = collector::printable(capture, collector::Keep::utf8);
+  const std::string name = collector::printable(capture);
   std::string account = name + " is already closed, and was left as it is.\n";
   if (!survey.closed) {
     if (survey.spool.empty())
@@ -124,8 +124,7 @@ std::string recover(const std::string& capture) {
   }
   if (!place) return account;
   place->remove();
-  return account + "Removed the spool " +
-         collector::printable(place->path().string(), collector::Keep::utf8) + ".\n";
+  return account + "Removed the spool " + collector::printable(place->path().string()) + ".\n";
 }
 
 }  // namespace hindsight::launcher

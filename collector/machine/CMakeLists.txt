@@ -13,4 +13,4 @@ add_library(hindsight_machine STATIC
   system_files.cpp)
 # This code runs once a second at most.
 target_compile_options(hindsight_machine PRIVATE -O1)
-target_link_libraries(hindsight_machine PUBLIC hindsight_formats PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(hindsight_machine PUBLIC hindsight_formats hindsight::rapidjson PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

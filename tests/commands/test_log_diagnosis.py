@@ -138,6 +138,7 @@ SIGNS = {
     "nccl-cuda-error": "h:1:2 [0] enqueue.cc:1 NCCL WARN Cuda failure 1 'invalid argument'",
     "nccl-failed": "ncclSystemError: System call (e.g. socket, malloc) or external library call failed",
     "nccl-warning": "h:1:2 [0] graph.cc:1 NCCL WARN Something new happened",
+    "child-crashed": "./job.sh: line 3:  4242 Segmentation fault      (core dumped) ./train",
     "worker-killed": "RuntimeError: DataLoader worker (pid 7) is killed by signal: Killed.",
     "rank-failed": "E0305 11:00:00.000 7 api.py:869] failed (exitcode: -9) local_rank: 3 (pid: 7) of binary: python",
     "sanitizer-memory-error": "========= Invalid __shared__ read of size 8 bytes\n=========     at f()+0x70 in a.cu:9",
