@@ -29,9 +29,11 @@ void Command::text(const std::string& name, std::string& value, const std::strin
       ->required(!name.starts_with('-'));
 }
 
-void Command::nonempty_text(const std::string& name, std::string& value, const std::string& placeholder, const std::string& help) {
+void Command::nonempty_text(const std::string& name, std::string& value, const std::string& placeholder,
+                            const std::string& help) {
   text(name, value, placeholder, help);
-  app_.get_option(name)->check([](const std::string& given) { return given.empty() ? "its value is empty" : ""; });
+  app_.get_option(name)->check(
+      [](const std::string& given) { return given.empty() ? "its value is empty" : ""; });
 }
 
 void Command::required_text(const std::string& name, std::string& value, const std::string& placeholder,
@@ -102,7 +104,8 @@ int run_command_line(const std::vector<CommandEntry>& commands, int argc, char**
     if (app.get_subcommands().empty() && argc > 1) {
       std::vector<std::string> names;
       std::ranges::transform(commands, std::back_inserter(names), &CommandEntry::name);
-      throw Error("there is no command '" + std::string(argv[1]) + "'. The commands are " + machine::joined(names, ", ") + ". See `hindsight --help`.");
+      throw Error("there is no command '" + std::string(argv[1]) + "'. The commands are " +
+                  machine::joined(names, ", ") + ". See `hindsight --help`.");
     }
     std::string usage = std::string("hindsight ") + argv[1];
     for (const CLI::Option* option : app.get_subcommands().front()->get_options()) {

@@ -27,7 +27,8 @@ class Command {
   void text(const std::string& name, std::string& value, const std::string& placeholder,
             const std::string& help);
   // For an option that guards something, and that an unset shell variable must not turn off.
-  void nonempty_text(const std::string& name, std::string& value, const std::string& placeholder, const std::string& help);
+  void nonempty_text(const std::string& name, std::string& value, const std::string& placeholder,
+                     const std::string& help);
   void required_text(const std::string& name, std::string& value, const std::string& placeholder,
                      const std::string& help);
   void optional_text(const std::string& name, std::string& value, const std::string& help);

@@ -16,7 +16,7 @@ diff::Options DiffOptions::parsed() const {
 
 void declare_diff_options(Command& command, DiffOptions& options, std::vector<std::string> own_formats) {
   command.nonempty_text("--noise-floor", options.noise_floor, "PERCENT",
-               "How much identical runs differ, where the runs cannot show it (default 5%)");
+                        "How much identical runs differ, where the runs cannot show it (default 5%)");
   declare_output_options(command, options.output, std::move(own_formats));
 }
 

@@ -74,9 +74,10 @@ class FileSource final : public Source {
 class LostRecording final : public Source {
  public:
   explicit LostRecording(const std::string& path)
-      : cause_(!std::filesystem::exists(path) ? "The file is a link to nothing."
+      : cause_(!std::filesystem::exists(path)    ? "The file is a link to nothing."
                : std::filesystem::is_empty(path) ? "The file is empty."
-               : "The file is named like the recordings beside it, but cannot be read as one. Move it away if it is none.") {}
+                                                 : "The file is named like the recordings beside it, but "
+                                                   "cannot be read as one. Move it away if it is none.") {}
 
   std::optional<Task> next() override {
     if (std::exchange(given_, true)) return std::nullopt;

@@ -154,7 +154,8 @@ std::vector<InputFile> Inputs::recordings_below(const std::string& folder, Logs 
   for (const std::string& path : others) {
     const fs::path extension = fs::path(path).extension();
     const bool holds_nothing = !fs::exists(path) || fs::is_empty(path);
-    if (extensions.contains(extension) && !extension.empty() && (holds_nothing || extension == ".hind" || series.contains(without_digits(path)))) {
+    if (extensions.contains(extension) && !extension.empty() &&
+        (holds_nothing || extension == ".hind" || series.contains(without_digits(path)))) {
       files.push_back(InputFile::lost_recording(path));
     } else {
       passed_over_.push_back(path + ": passed over, as it is not a capture or trace.");

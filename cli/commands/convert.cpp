@@ -141,7 +141,8 @@ Action declare_convert(Command& command) {
   command.flag("--redact", options->redact, "Replace hosts, users, paths, addresses, serials and UUIDs");
   command.flag("--redact-names", options->redact_names,
                "The same, and the names of kernels, ranges and processes");
-  command.nonempty_text("--key", options->key_file, "FILE", "The secret behind the pseudonyms, instead of your own");
+  command.nonempty_text("--key", options->key_file, "FILE",
+                        "The secret behind the pseudonyms, instead of your own");
   std::string examples =
       "  hindsight convert run.hind -o report.html\n"
       "  hindsight convert --time-range 2s:2.5s run.hind -o slice.pftrace\n"

@@ -76,8 +76,9 @@ Action declare_diff(Command& command) {
                "A capture, a trace, a summary, a bundle, a log or a folder of them");
   command.text("AFTER", options->after, "", "The same, after the change");
   command.nonempty_text("--max-slowdown", options->max_slowdown, "PERCENT",
-               "Be a gate: exit with 0 if shown to be within this, 1 if over it, and otherwise 3");
-  command.nonempty_text("--budgets", options->budgets, "FILE", "Be a gate on lines such as `kernel attention 5%`");
+                        "Be a gate: exit with 0 if shown to be within this, 1 if over it, and otherwise 3");
+  command.nonempty_text("--budgets", options->budgets, "FILE",
+                        "Be a gate on lines such as `kernel attention 5%`");
   declare_diff_options(command, *options, {"junit"});
   command.examples(
       "  hindsight diff old.hind new.hind\n"

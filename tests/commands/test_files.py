@@ -1,11 +1,12 @@
 """Converting, inspecting and refusing files."""
 
 import gzip
+import re
 import sqlite3
 import subprocess
 
 import pytest
-from support import decode, hindsight, hindsight_json
+from support import ROOT, decode, hindsight, hindsight_json
 from traces import annotation, call, kernel, write_trace
 
 COMMANDS = (["stats", "kernels"], ["report"], ["info"], ["convert", "-o", "never.hind"])
@@ -119,7 +120,9 @@ def test_other_databases_and_empty_folders_are_refused(tmp_path):
     (["stats", "kernels", "--format", "xml"], "stats --help"),
     (["convert", "-o", "out.txt"], "Use .hind"),
     (["diff", "--noise-floor", "2", "x"], "percent sign"),
-    (["explain"], "no command 'explain'"),
+    (["explain"], "no command 'explain'. The commands are record, "),
+    (["kernel", "gemm"], "The order is `hindsight kernel INPUT NAME`"),
+    (["convert", "--redact", "--key", "", "-o", "a.hind"], "--key: its value is empty"),
 ])
 def test_bad_usage_says_what_to_do(trace, arguments, advice):
     assert advice in hindsight(*arguments, trace, status=2).stderr
@@ -153,3 +156,13 @@ def test_gzip_damage_that_upsets_the_decompressors_counts(tmp_path):
         "1f8b0800000000000203738c0ff1f776f5b32dcecc2dcd492c494de1ca28292928b6d2d74fb44a7248d6b7cf4eadb44d51d0d52d482c"
         "2e2ecf2f4a5148e5d205012757234f3f858020cf30c71057056fd748b028e52310700100e00abbd855000000"))
     assert "log.gz: its compression is damaged" in hindsight("report", tmp_path / "log.gz", status=2).stderr
+
+
+def test_a_query_after_its_input_is_pointed_out(trace):
+    assert "The order is `hindsight sql QUERY INPUT`" in hindsight("sql", trace, "SELECT 1", status=2).stderr
+
+
+def test_the_manual_lists_the_variables_that_are_kept():
+    source = (ROOT / "formats/privacy.cpp").read_text().split("kAllowedVariables")[1].split(";")[0]
+    manual = (ROOT / "docs/inputs.md").read_text().split("### Variables that are kept")[1]
+    assert re.findall(r"[A-Z][A-Z0-9_]{5,}", manual) == re.findall(r'"(\w+)"', source)
