@@ -195,7 +195,8 @@ class Differ {
 
   void judge() {
     diff_.floor_is_given = options_.noise_floor.has_value();
-    diff_.has_gpu_work = std::ranges::any_of(diff_.changes, [](const Change& it) { return is_gpu_work(it.part); });
+    diff_.has_gpu_work =
+        std::ranges::any_of(diff_.changes, [](const Change& it) { return is_gpu_work(it.part); });
     for (const int side : {0, 1}) {
       diff_.times[side] = whole_nanoseconds(diff_.fleet.all.mean(side, times_[side]));
       diff_.run_counts[side] = std::ssize(sides_[side].runs);
@@ -253,7 +254,7 @@ class Differ {
     if (times_are_of_two_kinds()) return;
     const int64_t healthy_delta =
         whole_nanoseconds(design().mean(1, times_[1])) - whole_nanoseconds(design().mean(0, times_[0]));
-    
+
     std::vector<Charge> charges = attribute(diff_.changes, profiles_, healthy_delta, diff_.has_gpu_work);
     if (healthy_delta != diff_.delta()) charges.push_back({"node", nullptr, diff_.delta() - healthy_delta});
     write_findings(diff_, charges, diff_.measure == Measure::step ? cold_finding() : std::nullopt, states());
@@ -308,7 +309,8 @@ class Differ {
     if (options_.budgets.empty())
       diff_.notes.insert(diff_.notes.begin(), diff_.reservations.begin(), diff_.reservations.end());
     if (!diff_.has_gpu_work && diff_.verdict != Verdict::not_comparable)
-      add("Neither side has any GPU work, so this says nothing of the GPU or its driver. `hindsight report` may say why.");
+      add("Neither side has any GPU work, so this says nothing of the GPU or its driver. `hindsight report` "
+          "may say why.");
     const Design& compared = design();
     if (compared.confounded()) {
       const int first = compared.nodes[0].runs[0].empty() ? 1 : 0;

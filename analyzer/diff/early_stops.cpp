@@ -70,7 +70,8 @@ const char* what_is_unsaid(const Reach& stopped) {
 }
 
 std::string stop_text(const Side& side, const Reach& stopped, const std::string& how) {
-  return fmt::format("The {} side has a {}, and does not say {}. See {}.", side.label, how, what_is_unsaid(stopped), stopped.recording->file);
+  return fmt::format("The {} side has a {}, and does not say {}. See {}.", side.label, how,
+                     what_is_unsaid(stopped), stopped.recording->file);
 }
 
 // The same command line should do the same work.
@@ -78,10 +79,11 @@ std::string short_side(const Side& side, const Both<Reaches>& runs, int own) {
   if (runs[0].empty() || runs[1].empty()) return "";
   const Reach& longest = runs[own].back();
   const Reach& other = runs[1 - own].front();
-  if (!longest.recording->in_child || !longest.is_short_of(other) ||
+  if (!longest.recording->in_child || longest.recording->partial || !longest.is_short_of(other) ||
       longest.recording->setting("command") != other.recording->setting("command"))
     return "";
-  return stop_text(side, longest, fmt::format("run with {} where the same command made {} on the other side",
+  return stop_text(side, longest,
+                   fmt::format("run with {} where the same command made {} on the other side",
                                counted(std::llround(longest.steps), "step"), count_text(other.steps)));
 }
 

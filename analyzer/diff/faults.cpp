@@ -8,7 +8,8 @@
 namespace hindsight::diff {
 namespace {
 
-// Log rules for what a process does not survive. Running out of memory is not one: programs catch it and go on.
+// Log rules for what a process does not survive. Running out of memory is not one: programs catch it and go
+// on.
 constexpr std::string_view kFatalLines =
     "cuda-kernel-fault cuda-assertion cuda-watchdog cuda-ecc-error cuda-nvlink-error cuda-peer-access "
     "nccl-timeout rank-failed child-crashed";
@@ -39,7 +40,8 @@ std::vector<std::string> faults_of(const Timeline& timeline) {
   const auto is_kernel = [&](const Incomplete& it) {
     return timeline.kind(it) == hind::KERNEL && it.status == kUnfinished;
   };
-  if (faults.empty() && (!facts.has_ending() || works_in_child(timeline)) && std::ranges::any_of(timeline.unfinished, is_kernel))
+  if (faults.empty() && (!facts.has_ending() || works_in_child(timeline)) &&
+      std::ranges::any_of(timeline.unfinished, is_kernel))
     faults.emplace_back("stops while a kernel is still running.");
   for (std::string& fault : faults) fault = mask_secrets(fault);
   return faults;
@@ -52,8 +54,8 @@ std::map<uint32_t, std::string> printed_faults(const logs::Scan& scan) {
     const auto& sources = it.stream->sources;
     const bool is_output = sources.contains("stdout") || sources.contains("stderr");
     if (!it.stream->is_recorded() || !is_output || !logs::lists(kFatalLines, it.rule->id)) continue;
-    faults.try_emplace(it.stream->origin,
-                       fmt::format("printed a fatal error: \"{:.{}}\".", mask_secrets(it.text), kLongestQuote));
+    faults.try_emplace(it.stream->origin, fmt::format("printed a fatal error: \"{:.{}}\".",
+                                                      mask_secrets(it.text), kLongestQuote));
   }
   return faults;
 }
@@ -61,10 +63,12 @@ std::map<uint32_t, std::string> printed_faults(const logs::Scan& scan) {
 bool works_in_child(const Timeline& timeline) {
   const hind::Facts& facts = timeline.source.facts;
   const auto works = [&](const hind::Process& process) {
-    return std::ranges::any_of(timeline.lanes, [&](const Lane& it) { return !it.has_work() || it.pid == process.pid(); });
+    return std::ranges::any_of(timeline.lanes,
+                               [&](const Lane& it) { return !it.has_work() || it.pid == process.pid(); });
   };
-  return facts.has_ending() &&
-         std::ranges::any_of(facts.process(), [&](const hind::Process& it) { return !it.has_ending() && works(it); });
+  return facts.has_ending() && std::ranges::any_of(facts.process(), [&](const hind::Process& it) {
+           return !it.has_ending() && works(it);
+         });
 }
 
 }  // namespace hindsight::diff

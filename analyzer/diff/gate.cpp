@@ -129,7 +129,9 @@ Outcome gate_outcome(const Diff& diff) { return diff.checks.front().outcome; }
 std::string more_runs_text(const Diff& diff, const Ratio& ratio, std::optional<int64_t> needed) {
   const Design& design = diff.fleet.healthy;
   if (ratio.provisional) {
-    return fmt::format("Record 5 runs a side{} to measure the noise{}.", design.confounded() ? " on the same node" : "", diff.floor_is_given ? "" : ", or state it with --noise-floor");
+    return fmt::format("Record 5 runs a side{} to measure the noise{}.",
+                       design.confounded() ? " on the same node" : "",
+                       diff.floor_is_given ? "" : ", or state it with --noise-floor");
   }
   if (!needed) return "Even a thousand runs a side would not settle it at this noise.";
   const bool by_nodes = design.nodes.size() > 1 && ratio.units <= design.nodes.size();

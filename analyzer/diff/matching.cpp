@@ -247,7 +247,9 @@ class Matcher {
   }
 
   bool communicates(int side, const Units& units) const {
-    return std::ranges::any_of(units, [&](uint32_t it) { return site(side, units_[side][it].sites.front()).part == Part::communication; });
+    return std::ranges::any_of(units, [&](uint32_t it) {
+      return site(side, units_[side][it].sites.front()).part == Part::communication;
+    });
   }
 
   void link_pieces() {

@@ -128,7 +128,7 @@ struct Recording {
   std::vector<std::string> faults;  // Each completes a sentence that starts with the file's name.
   bool ending_known = false;
   bool in_child = false;  // The work was done below the program, whose success need not be the worker's.
-  bool partial = false;  // Only a part of the run was asked for.
+  bool partial = false;   // Only a part of the run was asked for.
   bool simulated = false;
   std::vector<std::string> copies;  // Other files that hold the same. No summary keeps them.
 

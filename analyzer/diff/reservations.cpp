@@ -83,7 +83,9 @@ std::string longer_warm_up(const Diff& diff, const Both<Side>& sides, double tol
   if (warm_up[1] - warm_up[0] < std::max(kFewestMore, kLeastShareMore * steps) ||
       added <= tolerance * steps * diff.times[0])
     return "";
-  return fmt::format("The after side's first {} of {} steps are slower than its later ones, against {} before. They add {}, which step time leaves out as warm-up.",
+  return fmt::format(
+      "The after side's first {} of {} steps are slower than its later ones, against {} before. They add {}, "
+      "which step time leaves out as warm-up.",
       count_text(warm_up[1]), count_text(steps), count_text(warm_up[0]), duration_text(added));
 }
 
@@ -162,7 +164,8 @@ std::vector<std::string> without_empty(std::vector<std::string> texts) {
 
 void add_reservations(Diff& diff, const Both<Side>& sides, double tolerance) {
   diff.reservations = without_empty({recording_on_both_sides(sides), lost_work(diff, tolerance),
-                                     slower_outside_steps(diff, sides[0], tolerance), longer_warm_up(diff, sides, tolerance)});
+                                     slower_outside_steps(diff, sides[0], tolerance),
+                                     longer_warm_up(diff, sides, tolerance)});
 }
 
 std::vector<std::string> hints(const Diff& diff, const Both<Side>& sides) {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "analyzer/diff/faults.h"
 #include "analyzer/diff/logged_state.h"
 #include "analyzer/diff/strata.h"
 #include "analyzer/diff/summary_file.h"
@@ -14,7 +15,6 @@
 #include "analyzer/totals.h"
 #include "formats/privacy.h"
 #include "formats/summary_attachment.h"
-#include "analyzer/diff/faults.h"
 
 namespace hindsight::diff {
 namespace {
@@ -148,8 +148,8 @@ std::vector<Recording> summarise(const Reader& read) {
   std::vector<Origin> origins = read(origin_sink, {&timelines, &counters, &totals, &telemetry, &output});
   const logs::Scan scan = output.finish();
   for (const auto& [origin, fault] : printed_faults(scan)) {
- if (by_origin.contains(origin) && by_origin[origin].faults.empty()) by_origin[origin].faults = {fault};
-}
+    if (by_origin.contains(origin) && by_origin[origin].faults.empty()) by_origin[origin].faults = {fault};
+  }
   const std::vector<TelemetryLog> telemetry_logs = telemetry.finish();
   for (auto& [id, recording] : by_origin) {
     if (is_only_totals(recording)) fill_with_totals(totals.by_origin[id], recording);

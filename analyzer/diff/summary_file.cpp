@@ -204,7 +204,7 @@ class Parser {
     key_ = key;
     require(object.IsObject());
     if (!object.HasMember(key))
- return require(key == std::string_view(kLastStepCut) || key == std::string_view(kInChild));
+      return require(key == std::string_view(kLastStepCut) || key == std::string_view(kInChild));
     read(object[key], field);
   }
 

@@ -245,3 +245,26 @@ def test_the_profilers_command_line_is_no_suspect():
     result = hindsight_json("diff", *(corpus_file(f"ncu/ncar-miniweather-{name}.ncu-rep")
                                       for name in ("baseline", "divtomult")))
     assert (result["findings"][0]["suspects"], result["environment"][0]["key"]) == ([], "profiler_command")
+
+
+@pytest.mark.parametrize("slow_steps, status", [(2, 0), (14, 3)])
+def test_a_long_slow_start_is_no_warm_up(sides, slow_steps, status):
+    def plan(step):
+        return [(name, 2 * time if step < slow_steps else time) for name, time in STEP]
+    result = gate(sides({"steps": 30}, {"steps": 30, "plan": plan}), status)
+    assert ("first 14 of 30 steps are slower" in result["first_check"]) == (status == 3)
+
+
+def test_a_collective_does_not_stand_in_for_its_neighbour(sides):
+    folders = sides({"marked": False},
+                    {"marked": False, "plan": lambda step: STEP[:1] + [("ncclDevKernel_SendRecv", 150)] + STEP[2:]})
+    pairs = {(row["before"], row["after"]) for row in checked_diff(*folders)["kernels"]}
+    assert {("softmax", None), (None, "ncclDevKernel_SendRecv")} <= pairs
+
+
+def test_a_stated_noise_floor_is_not_asked_for(tmp_path):
+    for side, scale in (("before", 1), ("after", 1.02)):
+        write_run(tmp_path / side / "0", scales=(scale,))
+    folders = tmp_path / "before", tmp_path / "after"
+    assert "--noise-floor" in gate(folders, 3)["first_check"]
+    assert "--noise-floor" not in gate([*folders, "--noise-floor", "1%"], 3)["first_check"]

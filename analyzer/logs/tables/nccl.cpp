@@ -174,12 +174,14 @@ std::vector<LogRule> nccl_rules() {
        .advice = "A kill usually means that host memory ran out, and a bus error that /dev/shm did.",
        .explains = "rank-failed"},
       {.id = "child-crashed",
-       .signs = {{"Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception",
-                  R"((?:^|: line \d+: +\d+ )(?P<signal>(?-i:Segmentation fault|Aborted|Bus error|Illegal instruction|)"
-                  R"(Floating point exception))(?: \(core dumped\)|  +\S|$))"}},
+       .signs =
+           {{"Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception",
+             R"((?:^|: line \d+: +\d+ )(?P<signal>(?-i:Segmentation fault|Aborted|Bus error|Illegal instruction|)"
+             R"(Floating point exception))(?: \(core dumped\)|  +\S|$))"}},
        .title = "A shell saw one of its programs crash ({signal*})",
        .culprit = program,
-       .advice = "Read the output just before. With `set -eo pipefail`, the script's status shows such a crash."},
+       .advice =
+           "Read the output just before. With `set -eo pipefail`, the script's status shows such a crash."},
       {.id = "rank-failed",
        .signs =
            {{"failed (exitcode", R"(failed \(exitcode: (?P<status>-?\d+)\) local_rank: (?P<local>\d+))"},
