@@ -140,13 +140,13 @@ class Matcher {
   Units make_units(int side, const std::vector<Both<double>>& link_counts) {
     std::vector<State>& states = states_[side];
     for (const uint32_t at : profiles_[side]->sequence) ++states[at].in_sequence;
-    std::map<std::tuple<Id, Id, uint32_t>, uint32_t> unit_of_key;
+    std::map<std::tuple<Part, Id, Id, uint32_t>, uint32_t> unit_of_key;
     std::vector<uint32_t> unit_of(states.size());
     for (uint32_t at = 0; at < states.size(); ++at) {
       const State& state = states[at];
       const bool alone = state.link != kNoLink || is_regular(side, at);
-      const auto [entry, is_new] =
-          unit_of_key.try_emplace({state.name, state.place, alone ? at : kNoLink}, units_[side].size());
+      const auto [entry, is_new] = unit_of_key.try_emplace(
+          {site(side, at).part, state.name, state.place, alone ? at : kNoLink}, units_[side].size());
       if (is_new) units_[side].push_back({.place = places_agree_ ? state.place : 0});
       Unit& unit = units_[side][unit_of[at] = entry->second];
       unit.sites.push_back(at);

@@ -90,6 +90,18 @@ def test_places_pair_neighbours_that_changed_together(changes):
         ("p", "x + y"): ("place", "medium"), ("q + r", "z"): ("place", "medium")}
 
 
+def test_a_range_with_a_kernels_name_is_not_replaced_with_it(tmp_path):
+    def run(name):
+        events = loop(["a", name, "b"])
+        for grid, event in enumerate(events):
+            if event["name"] == name:
+                event["args"]["grid"] = [grid + len(name), 1, 1]
+        return write_trace(tmp_path / name, events + [annotation(name, 1_600_000, 1000)])
+    result = checked_diff(run("old"), run("newer"))
+    assert {(row["before"], row["after"]) for row in result["kernels"]} == {("a", "a"), ("old", "newer"), ("b", "b")}
+    assert {(row["before"], row["after"]) for row in result["ranges"]} >= {("old", None), (None, "newer")}
+
+
 def test_what_matches_nothing_is_added_or_removed(changes):
     rows = changes(["a", "old", "b", "c"], ["a", "b", "c", "new"])
     assert {key: (row["causes"], row["ratio"]) for key, row in rows.items()} == {
