@@ -9,8 +9,8 @@
 namespace hindsight::redaction {
 
 struct Context {
-  // The pattern is tried only on lines with the hint, in lower case like the line. Its groups are
-  // the identifiers.
+  // The pattern is tried only on lines with the hint, in lower case like the line, or with one of several
+  // that bars part. Its groups are the identifiers.
   std::string_view hint;
   const char* pattern;
   Sort sort;
@@ -136,12 +136,12 @@ inline constexpr std::array kJobContexts{
     Context{"namespace", R"(namespace\s*:\s*)" HINDSIGHT_POD HINDSIGHT_LAST, Sort::job},
     Context{"pod ", R"(\bpod )" HINDSIGHT_POD "[/_]" HINDSIGHT_POD, Sort::job},
     Context{"pod", R"(\bpod:? '?([a-z0-9]+(?:-[a-z0-9]+)*-[a-z]*\d[a-z0-9]*)\b)", Sort::job},
-    Context{"\"",
+    Context{"pod|namespace|container|job",
             R"(\b(?:pods?|namespaces?|container|jobs?(?:\.batch)?) \\?")" HINDSIGHT_POD
             R"((?:[/_])" HINDSIGHT_POD ")?",
             Sort::job},
     Context{
-        "/",
+        "pod|namespace/|job|deployment|statefulset",
         R"((?:^|[\s\[])(?:pods?|namespace|(?:job|deployment|statefulset|pytorchjob|mpijob)(?:\.[a-z.]+)?)/)" HINDSIGHT_POD
         R"((?:/)" HINDSIGHT_POD ")?",
         Sort::job},
@@ -154,7 +154,7 @@ inline constexpr std::array kJobContexts{
         R"(kubectl (?:-n \S+ )?(?:logs|exec|(?:describe|delete|get) (?:pod|job)s?) (?:-[fit]+ |-n \S+ )*)" HINDSIGHT_POD,
         Sort::job},
     Context{
-        "/",
+        "  ",
         "^(?:" HINDSIGHT_POD " +)?" HINDSIGHT_POD
         R"( +\d+/\d+ +(?:running|pending|completed|error|terminating|evicted|oomkilled|\w+backoff|container\w+|init:\S+) +\d)",
         Sort::job},
@@ -180,12 +180,12 @@ inline constexpr std::array kJobContexts{
             Sort::job},
     Context{"job_name:", R"(^ +job_name: +(.*\S))", Sort::job},
     Context{"job", R"(\bjob_?id=\d+ (?:\S+=\S+ )*name=)" HINDSIGHT_JOB, Sort::job},
-    Context{"_",
+    Context{"slurm_|_jobname",
             HINDSIGHT_JOB_VARIABLE
             R"((?:=|\\?["']?: +)\\?(?:"([^"\\]+)|'([^']+)|([^"\\=]*?[^\s"\\=])(?:\s+\w+=|["\\]|\s*$)))",
             Sort::job},
     Context{"partition", R"((?:partition(?:name)?)" HINDSIGHT_IS "|--partition )" HINDSIGHT_JOB, Sort::job},
-    Context{"=", R"(\b(?:qos|reservation|cluster_?name)=)" HINDSIGHT_JOB, Sort::job},
+    Context{"qos=|reservation=|cluster", R"(\b(?:qos|reservation|cluster_?name)=)" HINDSIGHT_JOB, Sort::job},
     Context{"#",
             R"(^#(?:sbatch +-[jpaq]|pbs +-[nqa]|bsub +-[jqp]|\$ +-[nqp]) +(?:"([^"]+)|)" HINDSIGHT_JOB ")",
             Sort::job},

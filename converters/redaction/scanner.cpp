@@ -52,8 +52,14 @@ bool is_generic_job(std::string_view name) {
 }
 
 struct Compiled : Context {
-  explicit Compiled(const Context& context) : Context(context), expression(pattern, RE2::Latin1) {}
+  explicit Compiled(const Context& context) : Context(context), expression(pattern, RE2::Latin1) {
+    for (size_t begin = 0, end = 0; begin < hint.size(); begin = end + 1) {
+      end = std::min(hint.find('|', begin), hint.size());
+      hints.push_back(hint.substr(begin, end - begin));
+    }
+  }
 
+  std::vector<std::string_view> hints;
   RE2 expression;
 };
 
@@ -143,8 +149,11 @@ Spans scan(std::string_view line) {
   find_paths(line, spans);
   const std::string lower = lowered(line);
   const BytePairs pairs(lower);
+  const auto holds = [&](std::string_view hint) {
+    return pairs.may_hold(hint) && lower.find(hint) != std::string::npos;
+  };
   for (const Compiled& it : kAll) {
-    if (pairs.may_hold(it.hint) && lower.find(it.hint) != std::string::npos) find_by(it, lower, spans);
+    if (std::ranges::any_of(it.hints, holds)) find_by(it, lower, spans);
   }
   if (has_dotted_word(lower)) find_by(kCompiledDomain, lower, spans);
   return spans;
