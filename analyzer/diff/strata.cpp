@@ -64,18 +64,24 @@ Part part_of_work(const Label& label) {
   return label.kind == hind::GRAPH ? Part::graph : label.kind == hind::COPY ? Part::copy : Part::memset;
 }
 
+// No size is negative, and a summary file has no way to say so.
+int64_t size_or_missing(int64_t size) { return std::max(size, kMissing); }
+
 Geometry geometry_of(const Detail& detail, bool coarse) {
   const Launch& it = detail.launch;
   Geometry geometry{{it.grid_x, it.grid_y, it.grid_z}, {it.block_x, it.block_y, it.block_z}, detail.bytes};
   for (int64_t* size : {&geometry.bytes, &geometry.grid[0], &geometry.grid[1], &geometry.grid[2]}) {
-    if (coarse && *size > 0) *size = std::bit_floor(static_cast<uint64_t>(*size));
+    *size = coarse && *size > 0 ? static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(*size)))
+                                : size_or_missing(*size);
   }
+  for (int64_t& size : geometry.block) size = size_or_missing(size);
   return geometry;
 }
 
 Resources resources_of(const Launch& launch, const std::optional<GpuLimits>& limits) {
   const std::optional<Occupancy> occupancy = limits ? occupancy_of(launch, *limits) : std::nullopt;
-  return {launch.registers, launch.shared_bytes, launch.local_bytes,
+  return {size_or_missing(launch.registers), size_or_missing(launch.shared_bytes),
+          size_or_missing(launch.local_bytes),
           occupancy ? std::llround(1000 * occupancy->fraction()) : kMissing};
 }
 
@@ -135,7 +141,7 @@ class LaneTally {
   using WorkKey = std::array<Index, 3>;  // Label, place and detail.
   struct WorkHash {
     size_t operator()(const WorkKey& key) const {
-      return (key[0] * 0x9E3779B97F4A7C15 + key[1] * 0xC2B2AE3D27D4EB4F + key[2] * 0x165667B19E3779F9) >> 24;
+      return (key[0] * 0x9E3779B97F4A7C15 + key[1] * 0xC2B2AE3D27D4EB4F + key[2] * 0x165667B19E3779F9U) >> 24;
     }
   };
 

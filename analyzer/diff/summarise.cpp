@@ -86,8 +86,8 @@ Recording recording_of(const Timeline& timeline) {
     return std::ranges::any_of(facts.note(), [&](const hind::Note& note) { return note.id() == id; });
   };
   Recording recording{.run_id = run.id(),
-                      .rank = run.has_rank() ? run.rank() : kMissing,
-                      .world_size = run.has_world_size() ? run.world_size() : kMissing,
+                      .rank = run.has_rank() ? std::max(run.rank(), kMissing) : kMissing,
+                      .world_size = run.has_world_size() ? std::max(run.world_size(), kMissing) : kMissing,
                       .settings = settings_of(timeline),
                       .faults = faults_of(timeline),
                       .ending_known = facts.has_ending(),

@@ -32,7 +32,8 @@ void Counter::add(const Counter& other) {
 double Counter::value() const {
   // With no weight at all, such as a hit rate of no accesses, tools report zero.
   const double weighted_mean = weight > 0 ? weighted_sum / weight : 0;
-  return metric->scale * (weighted_mean * weighted_launches + unweighted_sum) / launches;
+  const double mean = metric->scale * (weighted_mean * weighted_launches + unweighted_sum) / launches;
+  return measured(mean) ? mean : kUnmeasured;
 }
 
 Counters::Counters(std::vector<Counter> counters) : counters_(std::move(counters)) {

@@ -163,6 +163,7 @@ bool shows_unit(std::string_view unit) {
 }
 
 std::string reading_text(double value, std::string_view unit) {
+  if (!std::isfinite(value)) return "-";
   if (unit == "%") return percent_text(value / 100);
   if (unit == "ns") return duration_text(value);
   if (unit == "B" && std::abs(value) >= 100) return bytes_text(value);
