@@ -45,7 +45,7 @@ Index scope_during(const Timeline& timeline, const Lane& lane, const Stretch& st
   }
   Index at = count == 0 ? kNone : count - 1;
   for (size_t tried = 0;
-       at != kNone && 2 * overlap(stretch, timeline.scopes[at].interval()) < stretch.length(); ++tried)
+       at != kNone && 2.0 * overlap(stretch, timeline.scopes[at].interval()) < stretch.length(); ++tried)
     at = tried < kFarthestSearch ? timeline.scopes[at].parent : kNone;
   return at;
 }

@@ -45,7 +45,7 @@ std::vector<Reading> under_load(const Study& study, std::string_view counter) {
   for (const Reading& reading : readings_of(study.timeline, study.lane, counter)) {
     const int64_t from = std::max(std::exchange(previous, reading.time), reading.time - kLookBack);
     const int64_t before = busy_before(from);
-    if (2 * (busy_before(reading.time) - before) > reading.time - from) loaded.push_back(reading);
+    if (2.0 * (busy_before(reading.time) - before) > reading.time - from) loaded.push_back(reading);
   }
   return loaded;
 }

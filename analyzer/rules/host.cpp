@@ -73,7 +73,7 @@ struct Burst {
   int64_t idle = 0;
   int64_t busy = 0;
 
-  bool qualifies() const { return late >= 8 && 2 * late >= launches && 4 * idle >= busy; }
+  bool qualifies() const { return late >= 8 && 2 * late >= launches && 4.0 * idle >= busy; }
 };
 
 }  // namespace
@@ -110,7 +110,7 @@ std::optional<Finding> host_pauses(const Study& study, const LaneProfile&) {
     return it.site.cause == Cause::host && it.site.is_long && it.count >= 2;
   });
   const int64_t input = names_its_input(study) ? 0 : pauses_before_uploads(study).time;
-  auto finding = finding_at_stake(study, "host-pauses", 2 * input < places.time ? places.time : 0);
+  auto finding = finding_at_stake(study, "host-pauses", 2.0 * input < places.time ? places.time : 0);
   if (!finding) return finding;
   finding->title =
       "The GPU stands idle while the host works outside CUDA, for " + time_and_share(study, places.time);

@@ -124,7 +124,7 @@ std::optional<Finding> copies_do_not_overlap(const Study& study, const LaneProfi
   int64_t total = 0;
   int64_t count = 0;
   for (const BulkCopy& copy : study.bulk_copies) {
-    if (2 * copy.exposed < timeline.work[copy.work].length()) continue;
+    if (2.0 * copy.exposed < timeline.work[copy.work].length()) continue;
     const Obstacle obstacle = obstacle_to(study, waits, copy.work);
     if (obstacle == Obstacle::none) continue;
     Blocked& it = blocked[static_cast<size_t>(obstacle)];

@@ -56,7 +56,7 @@ std::optional<Finding> steps_slow_down(const Study& study, const LaneProfile&) {
 
 std::optional<Finding> mostly_idle(const Study& study, int64_t explained) {
   const int64_t idle = study.breakdown.idle.total() - study.breakdown.idle[Cause::unknown];
-  if (study.share(idle) < 0.3 || 2 * explained >= idle) return std::nullopt;
+  if (study.share(idle) < 0.3 || 2.0 * explained >= idle) return std::nullopt;
   auto finding = finding_at_stake(study, "mostly-idle", idle < 1'000'000 ? 0 : idle - explained);
   if (!finding) return finding;
   finding->title = "The GPU is idle for " + time_and_share(study, idle);
