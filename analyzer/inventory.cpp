@@ -65,6 +65,7 @@ void add_facts(const Values& home_folders, Inventory& inventory) {
     if (counter_files > 0) add("attached files", counted(counter_files, "file") + " of raw counters");
     for (const hind::Setting& setting : facts.environment()) {
       if (setting.key().starts_with("env.")) add("environment variables", setting.key().substr(4));
+      if (setting.key().starts_with("label.")) add("labels", setting.key().substr(6) + "=" + setting.value());
       if (setting.value().starts_with('/')) add("paths", setting.value());
     }
     if (origin.events[hind::LOG] > 0) add("free text", "log lines");

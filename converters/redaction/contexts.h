@@ -15,6 +15,7 @@ struct Context {
   const char* pattern;
   Sort sort;
   bool recurs = true;
+  bool is_field = false;  // Logs are matched to recordings by it, so even a common name is replaced there.
 };
 
 #define HINDSIGHT_HOST R"(([a-z0-9][\w-]*(?:\.[a-z0-9][\w-]*)*))"
@@ -36,10 +37,12 @@ inline constexpr std::array kContexts{
     Context{": ",
             R"((?:[^\d\s]\S* +\d\d? |\dt)\d\d:\d\d:\d\d\S* )" HINDSIGHT_HOST
             R"( (?:kernel|sudo|su|systemd|nv[\w-]+|[^\s:\[]+\[\d+\]): )",
-            Sort::host},
-    Context{">1 ", R"(^<\d+>1 \S+ )" HINDSIGHT_HOST " ", Sort::host},
+            Sort::host, true, true},
+    Context{">1 ", R"(^<\d+>1 \S+ )" HINDSIGHT_HOST " ", Sort::host, true, true},
+    Context{"\"_hostname\"", R"("_hostname" ?: ?")" HINDSIGHT_HOST, Sort::host, true, true},
     Context{" kernel: ", R"((?:^|:\d\d\S* ))" HINDSIGHT_HOST " kernel: ", Sort::host, false},
-    Context{"linux ", R"(linux )" HINDSIGHT_HOST R"( \d+\.\d+\.\d+\S* (?:#|x86_64|aarch64))", Sort::host},
+    Context{"linux ", R"(linux )" HINDSIGHT_HOST R"( \d+\.\d+\.\d+\S* (?:#|x86_64|aarch64))", Sort::host,
+            true, true},
     Context{" nccl ", HINDSIGHT_HOST R"(:\d+:\d+ \[\d+\] )", Sort::host},
     Context{"host", R"((?:host|host[ _]?name|hosts))" HINDSIGHT_IS HINDSIGHT_HOST, Sort::host},
     Context{"host", R"(\bhost(?:[ _]?name)?\s*:\s*)" HINDSIGHT_HOST HINDSIGHT_LAST, Sort::host},

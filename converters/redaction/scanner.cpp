@@ -74,7 +74,11 @@ void find_by(const Compiled& context, std::string_view lower, Spans& spans) {
       const size_t begin = group.data() - lower.data();
       from = begin + group.size();
       const Span span{begin, from, context.sort, context.recurs};
-      if (identifies(span.sort, span.in(lower))) spans.push_back(span);
+      if (identifies(span.sort, span.in(lower))) {
+        spans.push_back(span);
+      } else if (context.is_field && is_host_to_replace(span.in(lower))) {
+        spans.push_back({begin, from, Sort::host});
+      }
     }
   }
 }
@@ -133,6 +137,16 @@ bool is_generic_name(std::string_view name) {
 bool is_own_name(Sort sort, std::string_view name) {
   return std::ranges::any_of(name, is_letter) && !is_generic_name(name) && !is_pseudonym(sort, name) &&
          !(sort == Sort::job && is_generic_job(name));
+}
+
+bool is_host_to_replace(std::string_view name) {
+  // These stand where a host could, and name none.
+  static const WordSet kNoHost(
+      "localhost localhost.localdomain none null unknown n/a true false version kernel error err warning "
+      "warn "
+      "info debug notice fatal critical trace stdout stderr");
+  return std::ranges::any_of(name, is_letter) && !kNoHost.has(lowered(name)) &&
+         !is_pseudonym(Sort::host, name);
 }
 
 Spans scan(std::string_view line) {

@@ -32,6 +32,7 @@ std::string_view ending_without_address(std::string_view file_name) {
 
 std::string TextRedactor::redact(Role role, std::string_view text) {
   if (text.empty()) return {};
+  if (role == Role::host && is_host_to_replace(text)) return pseudonym(Sort::host, text);
   if (const std::optional<Sort> sort = sort_of(role); sort && std::ranges::any_of(text, is_letter))
     return is_own_name(*sort, text) ? pseudonym(*sort, text) : std::string(text);
   if (role == Role::path) return path(text);

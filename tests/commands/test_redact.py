@@ -62,6 +62,19 @@ def leaks(path, words=WORDS):
     return [word for word in words if word in content]
 
 
+def test_a_common_host_name_goes_from_its_fields_and_logs_still_join(tmp_path, redact):
+    capture = write_capture(tmp_path / "run.hind", """environment { key: "label.customer" value: "Acme" }
+        run { host: "vm" time_zero_ns: 1709636400000000000 start_ns: 0 end_ns: 60000000000 }""")
+    (tmp_path / "kern.log").write_text("2024-03-05T11:00:20Z vm kernel: NVRM: Xid (PCI:0000:3b:00): 31, in a vm\n")
+    shared, log = redact(capture), redact(tmp_path / "kern.log", name="log.hind")
+    (host,) = facts(shared)["run"][0]["host"]
+    assert re.fullmatch("host-[0-9a-f]{10}", host)
+    assert facts(redact(shared, name="twice.hind"))["run"][0]["host"] == [host]
+    assert re.search(f" {host} kernel: .* in a vm$", hindsight("logs", log).stdout)
+    assert len(hindsight_json("report", shared, log)["gpu_incidents"]) == 1
+    assert re.search(r"labels +customer=Acme", hindsight("info", shared).stdout)
+
+
 def test_nothing_planted_anywhere_survives(tmp_path, redact):
     # The places come from the schema, so a field that is added later is planted too.
     schema = (ROOT / "formats/capture.proto").read_text()
