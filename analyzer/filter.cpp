@@ -7,9 +7,11 @@
 namespace hindsight {
 namespace {
 
-// Without what tables leave out of a name: casts such as (int)32, and namespaces.
+// Without what tables leave out of a name: casts such as (int)32, parameters, lambdas and namespaces.
 std::string without_qualifiers(std::string name) {
-  static constexpr LazyRE2 kQualifier{R"(\([\w: ]*\)(?:::)?|\w+::)"};
+  static constexpr LazyRE2 kQualifier{
+      R"(\(anonymous namespace\)::|\([^()]*\)|\w+::|::\{lambda[^}]*\}|::\[lambda[^\]]*\]|)"
+      R"(::operator ?\(\)\([^()]*\)(?: const)?| )"};
   RE2::GlobalReplace(&name, *kQualifier, "");
   return name;
 }

@@ -4,8 +4,10 @@
 
 #include <set>
 
+#include "analyzer/kernels/kernel_presence.h"
 #include "analyzer/kernels/kernel_sections.h"
 #include "analyzer/kernels/kernel_time.h"
+#include "analyzer/names.h"
 #include "analyzer/summary.h"
 #include "analyzer/units.h"
 #include "formats/error.h"
@@ -100,7 +102,7 @@ Table overview_table(const KernelReport& report) {
        {{"findings", "", Unit::text, data_only}, [](Row it) { return it.findings; }},
        {{"name", "Name", Unit::symbol}, [](Row it) { return it.profile->name; }}});
   table.limit_to(kRowsOnScreen);
-  table.if_empty = "none";
+  table.if_empty = "none: the input has no kernels";
   if (report.chosen) table.title = "All that match; --row N explains another";
   table.data_only = report.chosen && report.rows.size() == 1;
   return table;
@@ -143,17 +145,18 @@ std::vector<std::string> evidence_of(const KernelReport& report, const KernelFin
   }
   lines.push_back(fmt::format("Estimated gain: up to {:.0f}% of its time{}.", 100 * finding.flaw.gain,
                               finding.gain_ns > 0 ? ", " + duration_text(finding.gain_ns) + " in all" : ""));
-  if (&finding < report.findings.data() + report.notable_findings) {
+  if (std::ranges::any_of(std::span(report.findings).first(report.notable_findings),
+                          [&](const KernelFinding& it) { return &it == &finding; })) {
     if (std::string others = others_text(report, finding); !others.empty())
       lines.push_back(std::move(others));
   }
   return lines;
 }
 
-Table kernel_findings_table(const KernelReport& report) {
+Table kernel_findings_table(const KernelReport& report, const std::vector<KernelFinding>& findings) {
   using Row = const KernelFinding&;
   Table table = table_of<KernelFinding>(
-      "findings", "Findings", report.findings,
+      "findings", "Findings", findings,
       {{{"id", "Id"}, [](Row it) { return std::string(it.rule->id); }},
        {{"severity", "", Unit::text, data_only},
         [](Row it) { return std::string(it.severity() == hind::Note::INFO ? "info" : "warning"); }},
@@ -165,10 +168,15 @@ Table kernel_findings_table(const KernelReport& report) {
        {{"stake_ns", "", Unit::nanoseconds, data_only},
         [](Row it) { return it.gain_ns > 0 ? Cell(std::round(it.gain_ns)) : Cell(); }}});
   table.prose = true;
-  table.notable_rows = report.notable_findings;
-  table.other_rows = report.notable_findings > 0 ? "with less to gain" : "too small to matter";
   if (!report.rows.empty())
     table.if_empty = report.unchecked.empty() ? "none" : "none, as far as this input can tell";
+  return table;
+}
+
+Table all_findings_table(const KernelReport& report) {
+  Table table = kernel_findings_table(report, report.findings);
+  table.notable_rows = report.notable_findings;
+  table.other_rows = report.notable_findings > 0 ? "with less to gain" : "too small to matter";
   return table;
 }
 
@@ -186,10 +194,17 @@ Table unchecked_table(const KernelReport& report) {
 
 Record notes_record(const KernelReport& report) {
   std::map<std::string_view, std::vector<std::string_view>> rules_by_set;
-  for (const KernelRule* rule : report.unchecked)
-    rules_by_set[rule->needs == Quantity::none ? "" : set_with(rule->needs)].push_back(rule->id);
   std::vector<std::string> notes;
-  notes.reserve(rules_by_set.size());
+  const std::vector<KernelFinding>& found = report.chosen ? report.chosen_findings : report.findings;
+  for (const KernelRule* rule : report.unchecked) {
+    const std::string_view set = rule->needs == Quantity::none ? "" : set_with(rule->needs);
+    if (set.empty() || std::ranges::count(found, rule, &KernelFinding::rule) == 0) {
+      rules_by_set[set].push_back(rule->id);
+    } else {
+      notes.push_back(fmt::format(
+          "{} was found without the counters that confirm it, which are in the set `{}`.", rule->id, set));
+    }
+  }
   for (const auto& [set, ids] : rules_by_set) {
     notes.push_back(fmt::format("Not checked in full: {}. {}", fmt::join(ids, ", "),
                                 set.empty()
@@ -221,7 +236,8 @@ KernelReport make_kernel_report(const Reader& read, const std::string& pattern, 
   ProfileSink sink(options);
   KernelTimeSink times;
   OriginSink origin_sink(OriginSink::Depth::facts_only);
-  const std::vector<Origin> origins = read(origin_sink, {&sink, &times});
+  KernelPresenceSink presence;
+  const std::vector<Origin> origins = read(origin_sink, {&sink, &times, &presence});
   KernelReport report{.profiles = sink.finish(origins), .all_kernels_ns = times.total_ns()};
   for (const Origin& origin : origins) {
     report.replayed |= origin.setting("kernel_timing") == "replayed";
@@ -233,6 +249,9 @@ KernelReport make_kernel_report(const Reader& read, const std::string& pattern, 
   const double overlap = times.overlap();
 
   if (!pattern.empty()) {
+    if (presence.has_none())
+      throw Error("the input has no kernels, so none can match '" + pattern +
+                  "'. `hindsight info` shows what it holds.");
     prefer_exact_names(report.profiles, pattern);
     if (report.profiles.empty())
       throw Error("no kernel's name matches '" + pattern + "'. Leave the name out to list the kernels.");
@@ -240,6 +259,9 @@ KernelReport make_kernel_report(const Reader& read, const std::string& pattern, 
       throw Error(fmt::format("--row must be from 1 to {}, the number of launch configurations that match.",
                               report.profiles.size()));
     report.chosen = std::make_unique<Explanation>(report.profiles[row - 1], overlap);
+    KernelFindings own;
+    own.add(*report.chosen);
+    report.chosen_findings = own.finish();
   }
 
   KernelFindings findings;
@@ -264,11 +286,25 @@ KernelReport make_kernel_report(const Reader& read, const std::string& pattern, 
 
 Document kernel_document(const KernelReport& report) {
   if (!report.chosen)
-    return {overview_table(report), kernel_findings_table(report), unchecked_table(report),
+    return {overview_table(report), all_findings_table(report), unchecked_table(report),
             notes_record(report)};
   Document document = kernel_sections(*report.chosen);
-  document.insert(document.end(), {kernel_findings_table(report), unchecked_table(report),
-                                   notes_record(report), overview_table(report)});
+  Table all = all_findings_table(report);
+  Record notes = notes_record(report);
+  if (report.rows.size() == 1) {
+    document.insert(document.end(), {all, unchecked_table(report), notes, overview_table(report)});
+    return document;
+  }
+  // All that is about the chosen configuration comes before anything about the others.
+  const auto row = std::ranges::find(report.rows, &report.chosen->profile, &KernelRow::profile);
+  const std::string subject =
+      fmt::format("{} (row {})", function_name(report.chosen->profile.name), row - report.rows.begin() + 1);
+  Table own = kernel_findings_table(report, report.chosen_findings);
+  own.key.clear();
+  own.title = "Findings for " + subject;
+  notes.title = "Notes on " + subject;
+  all.title = "Findings for all that match";
+  document.insert(document.end(), {own, unchecked_table(report), notes, overview_table(report), all});
   return document;
 }
 

@@ -34,6 +34,7 @@ struct KernelReport {
   size_t notable_findings = 0;
   std::vector<const KernelRule*> unchecked;  // The input lacks what these need.
   std::unique_ptr<Explanation> chosen;
+  std::vector<KernelFinding> chosen_findings;  // Of that configuration alone.
 };
 
 // With a pattern, only the kernels that match, and of those the one in `row` (from 1) is explained.

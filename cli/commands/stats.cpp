@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "analyzer/kernels/kernel_presence.h"
 #include "analyzer/stats_tables.h"
 #include "cli/commands/commands.h"
 #include "cli/filter_options.h"
@@ -32,10 +33,16 @@ int run_stats(const TableOptions& options) {
   if (const auto top = options.output.top) wanted.rows_shown = *top == 0 ? SIZE_MAX : *top;
   Stats stats(tables, wanted);
   OriginSink origin_sink(OriginSink::Depth::facts_only);
-  const std::vector<Origin> origins = warning_reader_for(inputs)(origin_sink, stats.sinks());
+  KernelPresenceSink kernels;
+  std::vector<Sink*> sinks = stats.sinks();
+  if (std::ranges::count(options.tables, "kernels") > 0) sinks.push_back(&kernels);
+  const std::vector<Origin> origins = warning_reader_for(inputs)(origin_sink, sinks);
 
   Document document;
   for (Table& table : stats.finish(origins)) {
+    if (table.key == "kernels" && kernels.has_only_counters())
+      table.if_empty =
+          "none are timed, but they have counters: see `hindsight kernel` and `hindsight stats counters`";
     if (table.if_empty.empty()) table.if_empty = options.filter.any() ? "none match the filters" : "none";
     document.emplace_back(std::move(table));
   }

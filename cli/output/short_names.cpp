@@ -25,9 +25,9 @@ std::string without_brackets(const std::string& name) {
     if (depth == 0) kept += c;
     if ((c == ')' || c == '}' || c == ']') && depth > 0) --depth;
   }
-  static const RE2 kLeftOver(R"(\bvoid |::operator\b ?( const)?)");
+  static const RE2 kLeftOver(R"(\bvoid |::operator\b *(const\b)?)");
   static const RE2 kDanglingScope(R"(::+( const)?([,>]|$)|(^|<| )::+)");
-  static const RE2 kRepeatedScope("::::+");
+  static const RE2 kRepeatedScope("::::+| const::+");
   return replaced(replaced(replaced(kept, kLeftOver, ""), kDanglingScope, R"(\2\3)"), kRepeatedScope, "::");
 }
 

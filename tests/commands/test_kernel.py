@@ -7,7 +7,7 @@ import pytest
 
 from kernel_reports import ELAPSED, launch, loads, write_report
 from support import corpus_file, corpus_files, events, hindsight, hindsight_json
-from traces import kernel, write_trace
+from traces import annotation, kernel, write_trace
 
 
 def counters(path, *options):
@@ -75,6 +75,37 @@ def test_trace_without_counters(tmp_path):
     assert hindsight_json("kernel", trace, "scale", "--row", 2)["kernel"]["grid"] == "108x1x1"
     assert "from 1 to 2" in hindsight("kernel", trace, "scale", "--row", 3, status=2).stderr
     assert "no kernel's name matches 'shift'" in hindsight("kernel", trace, "shift", status=2).stderr
+
+
+def test_each_part_of_an_explanation_says_which_kernel_it_is_about(tmp_path):
+    # The first configuration takes longest, but the other kernel has more to gain over its two.
+    trace = write_trace(tmp_path / "t.json", [
+        kernel("volta_sgemm_a", 0, 90_000, grid=8000), kernel("volta_sgemm_b", 100_000, 80_000, grid=8000),
+        kernel("volta_sgemm_b", 200_000, 80_000, grid=16000)],
+        deviceProperties=[{"id": 0, "name": "Tesla V100", "numSms": 80}])
+    parts = {part.split("\n")[0]: part for part in hindsight("kernel", trace, "gemm").stdout.split("\n\n")}
+    own = parts["Findings for volta_sgemm_a (row 1)"]
+    assert "idle-tensor-cores" in own and "sgemm_b" not in own and "sgemm_b" in parts["Findings for all that match"]
+    notes = parts["Notes on volta_sgemm_a (row 1)"]
+    assert "idle-tensor-cores was found without" in notes and notes.count("idle-tensor-cores") == 1
+    assert {it["kernel"] for it in hindsight_json("kernel", trace, "gemm")["findings"]} == {
+        "volta_sgemm_a", "volta_sgemm_b"}
+
+
+def test_an_input_without_kernels_says_so_at_once(tmp_path):
+    trace = write_trace(tmp_path / "t.json", [annotation("attention", 0, 1000)])
+    assert "the input has no kernels" in hindsight("kernel", trace, "attention", status=2).stderr
+    assert "the input has no kernels" in hindsight("kernel", trace).stdout
+
+
+def test_a_lambdas_function_stays_in_its_short_name_which_finds_the_kernel():
+    trace = corpus_file("kineto/hta-cupti-counters.json.gz")
+    name = "vectorized_elementwise_kernel<4, launch_clamp_scalar, Array<char*, 2>>"
+    assert name in hindsight("kernel", trace).stdout and hindsight_json("kernel", trace, name)["kernel"]["count"] == 14
+
+
+def test_kernels_that_have_only_counters_are_pointed_to():
+    assert "stats counters" in hindsight("stats", "kernels", corpus_file("kineto/hta-cupti-counters.json.gz")).stdout
 
 
 @pytest.mark.parametrize("metrics, bound, proxies", [

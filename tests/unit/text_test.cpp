@@ -117,6 +117,14 @@ TEST(ShortNames, KeepWhatTellsKernelsApart) {
                    "elementwise_kernel<Add<float>> <4>", "f(int)"}));
 }
 
+TEST(ShortNames, NameALambdaByItsFunction) {
+  EXPECT_EQ(shorten_names({"void map<4, ops::(anonymous namespace)::clamp(Iter&)::{lambda()#1}::operator()() "
+                           "const::{lambda()#7}::operator()() const::{lambda(float)#1}, Array<char*> >(int)",
+                           "void map<4, ops::Scaler::scale(Iter&) const::{lambda(float)#1}::Inner>(int)"},
+                          Unit::symbol, 28),
+            (Texts{"map<4, clamp, Array<char*>>", "map<4, Inner>"}));
+}
+
 TEST(ShortNames, ShowWhereNumbersWereDropped) {
   EXPECT_EQ(shorten_names({"gemm<Tile<128, 64, 64>, float>"}, Unit::symbol, 24),
             Texts{"gemm<Tile<..>, float>"});
