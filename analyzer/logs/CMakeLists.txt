@@ -7,6 +7,7 @@ target_sources(hindsight_analyzer PRIVATE
   findings.cpp
   join.cpp
   keyword_set.cpp
+  log_coverage.cpp
   log_rows.cpp
   log_rule.cpp
   machine_diff.cpp
@@ -15,8 +16,10 @@ target_sources(hindsight_analyzer PRIVATE
   refine.cpp
   run_clock.cpp
   scan.cpp
+  standing.cpp
   state_rows.cpp
   state_rules.cpp
+  traceback.cpp
   xid_line.cpp
   tables/codes.cpp
   tables/cuda.cpp

@@ -7,7 +7,7 @@ namespace hindsight::logs {
 // Everything known about one problem, on its way to becoming a Problem.
 struct Case {
   const LogRule& rule;
-  std::vector<const Episode*> episodes;  // The most recent period first, and then in order.
+  std::vector<const Episode*> episodes;  // Nearest to the run first, then by period, then in order.
   std::vector<const Episode*> effects;
   const std::deque<Episode>& all;
   const std::vector<Origin>& origins;

@@ -23,6 +23,11 @@ int urgency(Period period) {
   return static_cast<int>(std::ranges::find(kOrder, period) - kOrder.begin());
 }
 
+// Trouble from outside the run says nothing of what happened in it, except that Xids are judged by pattern.
+bool describes(const Episode& episode, const Episode& lead) {
+  return lead.is_xid() || lead.is_outside() || !episode.is_outside();
+}
+
 std::vector<std::string> gpus_of(const Case& about) {
   const bool several_hosts = std::ranges::any_of(
       about.episodes, [&](const Episode* it) { return !may_share_machine(*it, *about.episodes.front()); });
@@ -33,14 +38,15 @@ std::vector<std::string> gpus_of(const Case& about) {
       const std::string name = episode->gpu.empty() && episode->device != kMissing
                                    ? std::to_string(episode->device)
                                    : episode->gpu;
-      if (!name.empty())
+      if (!name.empty() && describes(*episode, *about.episodes.front()))
         gpus.insert(several_hosts && !episode->host.empty() ? name + " of " + episode->host : name);
     }
   }
   return {gpus.begin(), gpus.end()};
 }
 
-std::string time_text(const LogTime& time) {
+std::string time_text(const Case& about, const Episode& episode, LogTime time) {
+  if (!time.unix_ns) time = dated(time, episode, RunClock(about.origins[episode.stream->origin]));
   if (time.unix_ns) return unix_time_text(*time.unix_ns);
   return time.uptime_ns ? fmt::format("{:.3f} s after boot", *time.uptime_ns / 1e9) : "";
 }
@@ -69,8 +75,8 @@ std::string extent_text(const Case& about) {
   } else if (earlier > 0 && boots.size() > 1) {
     text += fmt::format(" over {} boots", boots.size());
   }
-  const std::string from = time_text(first->first);
-  const std::string to = time_text(last->last);
+  const std::string from = time_text(about, *first, first->first);
+  const std::string to = time_text(about, *last, last->last);
   // Uptimes of different boots make no span.
   if (from.empty() || (!first->first.unix_ns && boots.size() > 1)) return text + ".";
   return text + (from == to || to.empty() ? ", at " + from : ", from " + from + " to " + to) +
@@ -97,7 +103,9 @@ void add_clues(Case& about) {
 
 Case open_case(std::vector<const Episode*> episodes, std::vector<const Episode*> effects,
                const std::deque<Episode>& all, const std::vector<Origin>& origins) {
-  std::ranges::stable_sort(episodes, {}, [](const Episode* it) { return urgency(it->period); });
+  std::ranges::stable_sort(episodes, {}, [](const Episode* it) {
+    return std::tuple(it->standing.relation, urgency(it->period), it->standing.distance_ns);
+  });
   const Episode& lead = *episodes.front();
   const LogRule& rule = *lead.rule;
   Case about{rule, std::move(episodes), std::move(effects), all, origins};
@@ -107,9 +115,10 @@ Case open_case(std::vector<const Episode*> episodes, std::vector<const Episode*>
                    .culprit = rule.culprit,
                    .confidence = rule.confidence,
                    .period = lead.period,
+                   .relation = lead.standing.relation,
                    .incidents = 0};
   for (const Episode* episode : about.episodes) {
-    about.fields.add(episode->fields);
+    if (describes(*episode, lead)) about.fields.add(episode->fields);
     about.problem.incidents += episode->repeats;
     about.problem.recorded |= episode->recorded;
   }
@@ -129,6 +138,7 @@ void add_effects(Case& about) {
   std::set<std::string> named;
   for (const Episode* effect : about.effects) {
     if (named.size() == kMostEffects) break;
+    if (!describes(*effect, *about.episodes.front())) continue;
     if (effect->rule->id == "sanitizer-errors" || !named.insert(effect->id()).second) continue;
     about.cite(*effect);
     about.problem.citations.back().is_effect = true;
@@ -142,18 +152,38 @@ bool ran_to_its_end(const Case& about) {
   });
 }
 
+void add_standing(Case& about) {
+  const Standing& standing = about.episodes.front()->standing;
+  std::vector<std::string>& evidence = about.problem.evidence;
+  const std::string logged =
+      (about.episodes.size() > 1 ? "The nearest was logged " : "It was logged ") + standing.why;
+  if (standing.relation == Relation::outside) {
+    evidence.insert(evidence.begin(), {"It is not from the recorded run.", logged + "."});
+    return;
+  }
+  if (standing.relation == Relation::lasting)
+    evidence.insert(evidence.begin(), logged + ", and such a fault lasts until it is mended.");
+  int64_t outside = 0;
+  for (const Episode* episode : about.episodes) outside += episode->is_outside() ? episode->repeats : 0;
+  if (outside > 0)
+    evidence.push_back(fmt::format("Outside the recorded run: {}.", counted(outside, "incident")));
+}
+
 Problem close_case(Case about) {
   Problem& problem = about.problem;
   if (std::string text = fill_in(about.rule.evidence, about.fields); !text.empty())
     problem.evidence.push_back(std::move(text));
   problem.advice = fill_in(about.rule.advice, about.fields);
-  for (size_t at = 0; at < std::min(about.episodes.size(), kMostCited); ++at) about.cite(*about.episodes[at]);
+  for (size_t at = 0; at < std::min(about.episodes.size(), kMostCited); ++at) {
+    if (describes(*about.episodes[at], *about.episodes.front())) about.cite(*about.episodes[at]);
+  }
   add_clues(about);
   refine(about);
   describe_gpus(about);
   if (std::string text = extent_text(about); !text.empty()) problem.evidence.push_back(std::move(text));
+  add_standing(about);
   add_effects(about);
-  if (problem.period == Period::history || ran_to_its_end(about))
+  if (problem.period == Period::history || problem.relation == Relation::outside || ran_to_its_end(about))
     problem.severity = std::min(problem.severity, hind::Note::WARNING);
   if (problem.period == Period::fixed) {
     problem.severity = hind::Note::INFO;
@@ -234,6 +264,14 @@ std::vector<std::string> remarks_on(const std::deque<Episode>& episodes) {
   return {remarks.begin(), remarks.end()};
 }
 
+void add_recorded(const Stream& stream, LogDiagnosis& diagnosis) {
+  diagnosis.also_read.insert(stream.section);
+  const std::optional<int64_t> time = stream.exception_time.own_ns;
+  if (!time) return;
+  RaisedException& last = diagnosis.exceptions[stream.origin];
+  if (last.text.empty() || *time > last.time) last = {stream.exception, *time};
+}
+
 }  // namespace
 
 LogDiagnosis diagnose(const Scan& scan, const std::vector<StateRow>& state,
@@ -241,11 +279,15 @@ LogDiagnosis diagnose(const Scan& scan, const std::vector<StateRow>& state,
   const std::deque<Episode> episodes = episodes_of(scan, origins);
   LogDiagnosis diagnosis{{problems_of(episodes, origins)}, files_of(scan, origins), remarks_on(episodes)};
   for (const Stream& stream : scan.streams) {
-    if (stream.is_recorded()) continue;
+    if (stream.is_recorded()) {
+      add_recorded(stream, diagnosis);
+      continue;
+    }
     for (const std::string& source : stream.sources) {
       if (source != "text" || !is_system_file(stream)) diagnosis.sources.insert(source);
     }
   }
+  for (const StateRow& row : state) diagnosis.also_read.insert(row.field);
   diagnose_state(state, origins, diagnosis);
   join_to_recordings(episodes, origins, diagnosis.gpu_incidents, diagnosis.not_joined);
   if (scan.lines_dropped > 0) {

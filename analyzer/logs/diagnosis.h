@@ -20,11 +20,21 @@ struct LogFile {
   bool zone_assumed = false;
 };
 
+// The last Python exception in a recording's output.
+struct RaisedException {
+  std::string text;
+  int64_t time = 0;  // On the recording's clock.
+};
+
 struct LogDiagnosis : Diagnosis {
   std::vector<LogFile> files;
   std::vector<std::string> remarks;  // What is worth knowing about a machine, and no problem.
   std::vector<GpuIncident> gpu_incidents;
   std::set<Unjoined> not_joined;
+  std::map<size_t, RaisedException> exceptions;  // By origin.
+
+  // The fields of state that were read, and the sources of the recordings' own lines.
+  std::set<std::string> also_read;
 };
 
 // Give a logs::ScanSink and a StateSink to a reading, and then their results to this.

@@ -135,6 +135,7 @@ bool spans_hosts(const Episode& effect) {
 
 bool explains(const Episode& cause, const Episode& effect) {
   if (!cause.gpu.empty() && !effect.gpu.empty() && cause.gpu != effect.gpu) return false;
+  if (cause.is_outside() && !effect.is_outside()) return false;
   if (!spans_hosts(effect) && !may_share_machine(cause, effect)) return false;
   if (in_different_boots(cause, effect) || (cause.rule == effect.rule && cause.key == effect.key))
     return false;
@@ -233,6 +234,7 @@ std::deque<Episode> episodes_of(const Scan& scan, const std::vector<Origin>& ori
     }
   }
   find_fixes(by_rule);
+  for (Episode& episode : episodes) episode.standing = standing_of(episode, origins, clocks);
   find_causes(by_rule);
   for (Episode& episode : episodes) {
     if (episode.cause != nullptr) episode.cause = root_of(&episode);

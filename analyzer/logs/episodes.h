@@ -3,6 +3,7 @@
 // Incidents put in relation to each other: told once, dated, and tied to their first cause.
 
 #include "analyzer/logs/scan.h"
+#include "analyzer/logs/standing.h"
 #include "analyzer/origins.h"
 
 namespace hindsight::logs {
@@ -13,7 +14,9 @@ struct Episode : Incident {
   const Episode* fix = nullptr;    // The clue that shows it to be gone.
   const Episode* cause = nullptr;  // The first cause, if it follows from another.
   bool recorded = false;           // A recording holds it, whatever other logs do.
+  Standing standing;
 
+  bool is_outside() const { return standing.relation == Relation::outside; }
   bool is_clue() const { return rule->title.empty(); }
   bool is_xid() const { return rule->id.starts_with("xid-"); }
 

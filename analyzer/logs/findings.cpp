@@ -6,7 +6,6 @@
 
 #include "analyzer/logs/case.h"
 #include "analyzer/rules/rules.h"
-#include "analyzer/telemetry_logs.h"
 #include "analyzer/units.h"
 
 namespace hindsight {
@@ -94,7 +93,7 @@ void add_joined_evidence(const Report& report, const Problem& problem, Finding& 
   std::ranges::copy_if(report.logs.not_joined, std::back_inserter(unjoined),
                        [&](const Unjoined& it) { return it.problem_id == problem.id; });
   // Another run's fault does not belong in this one's post-mortem.
-  if (lines.empty() && !problem.recorded && !unjoined.empty() &&
+  if (lines.empty() && !problem.recorded && problem.relation == Relation::open && !unjoined.empty() &&
       std::ranges::all_of(unjoined, &Unjoined::is_elsewhere)) {
     finding.severity = std::min(finding.severity, hind::Note::WARNING);
     lines.emplace_back("It is not from the recorded run.");
@@ -113,19 +112,6 @@ bool tells_of(const Finding& finding, const Problem& problem) {
          (problem.id == "cuda-watchdog" && finding.id == "display-watchdog") ||
          (lists("cuda-kernel-fault cuda-assertion", problem.id) && finding.id == "gpu-fault");
 }
-
-struct Topic {
-  std::string_view what;
-  std::string_view sources;  // Any of these covers it.
-  std::string_view needs;
-};
-
-constexpr auto kTopics = std::to_array<Topic>({
-    {"GPU faults, the bus, module loading and the host's memory", "kernel windows-events", "a kernel log"},
-    {"memory health, temperature and slowdowns", "nvidia-smi NVML", "nvidia-smi output"},
-    {"the NVSwitch fabric", "fabric-manager", "Fabric Manager's log"},
-    {"what programs, NCCL and profilers printed", "text nccl cuda sanitizer nsight", "a program's output"},
-});
 
 }  // namespace
 
@@ -175,41 +161,6 @@ void log_problems(const Report& report, std::vector<Finding>& findings) {
   for (const Unjoined& it : report.logs.not_joined) {
     if (finding.evidence.size() < kMostListed) finding.evidence.push_back(it.text);
   }
-  findings.push_back(std::move(finding));
-}
-
-void log_coverage(const Report& report, std::vector<Finding>& findings) {
-  const LogDiagnosis& logs = report.logs;
-  const std::vector<Origin>& origins = report.analysis.origins;
-  if (std::ranges::none_of(origins, [](const Origin& it) { return it.is_logs() && !is_telemetry_log(it); }))
-    return;
-  const bool alone = std::ranges::all_of(origins, &Origin::is_logs);
-  const auto is_trouble = [](const auto& it) { return it.severity != hind::Note::INFO; };
-  const bool trouble =
-      alone ? std::ranges::any_of(findings, is_trouble) : std::ranges::any_of(logs.problems, is_trouble);
-  Finding finding{"log-coverage", hind::Note::INFO, "What the logs cover", logs.remarks};
-  if (logs.sources.empty() && logs.files.empty()) {
-    finding.title = "No log was found to check";
-  } else if (!trouble) {
-    finding = {"no-problem-found", hind::Note::INFO,
-               alone ? "No problem found" : "No problem found in the logs", logs.remarks};
-  }
-  std::vector<std::string_view> checked;
-  for (const Topic& topic : kTopics) {
-    if (std::ranges::any_of(logs.sources, [&](const std::string& it) {
-          return lists(topic.sources, it == "GPU state" ? "NVML" : it);
-        })) {
-      checked.push_back(topic.what);
-    } else {
-      finding.evidence.push_back(fmt::format("Not checked, for want of {}: {}.", topic.needs, topic.what));
-    }
-  }
-  if (!checked.empty())
-    finding.evidence.insert(finding.evidence.begin(), fmt::format("Checked: {}.", fmt::join(checked, "; ")));
-  const bool is_bundle =
-      std::ranges::any_of(origins, [](const Origin& it) { return !it.setting("bundle").empty(); });
-  if (checked.size() < kTopics.size() && !is_bundle)
-    finding.advice = "`hindsight bundle` gathers a machine's logs and state.";
   findings.push_back(std::move(finding));
 }
 

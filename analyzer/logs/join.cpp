@@ -124,14 +124,21 @@ Attempt join(const Episode& fault, std::string_view uuid, const std::vector<Orig
 
 }  // namespace
 
+bool is_gpu_fault(const Episode& episode) {
+  return episode.is_xid() || lists("gpu-off-bus windows-tdr", episode.rule->id);
+}
+
+bool is_during(const Episode& episode, const RunClock& log, const Origin& recording, const RunClock& clock) {
+  return place_fault(episode, log, clock, has_process(recording.facts, pid_of(episode))).has_value();
+}
+
 void join_to_recordings(const std::deque<Episode>& episodes, const std::vector<Origin>& origins,
                         std::vector<GpuIncident>& joined, std::set<Unjoined>& not_joined) {
   if (std::ranges::all_of(origins, &Origin::is_logs)) return;
   const std::vector<RunClock> clocks(origins.begin(), origins.end());
   for (const Episode& fault : episodes) {
-    const bool is_fault = fault.is_xid() || lists("gpu-off-bus windows-tdr", fault.rule->id);
     const bool follows_a_fault = fault.cause != nullptr && fault.cause->is_xid();
-    if (!is_fault || follows_a_fault) continue;
+    if (!is_gpu_fault(fault) || follows_a_fault) continue;
     const std::string_view uuid = uuid_of(fault, episodes);
     const size_t before = joined.size();
     std::string_view refusal;

@@ -37,6 +37,13 @@ struct Unjoined {
 namespace logs {
 
 struct Episode;
+class RunClock;
+
+// Whether it is of a kind that is placed among a recording's kernels.
+bool is_gpu_fault(const Episode& episode);
+
+// Whether its first or last line can be put on the recording's clock. `log` is the clock of its own input.
+bool is_during(const Episode& episode, const RunClock& log, const Origin& recording, const RunClock& clock);
 
 void join_to_recordings(const std::deque<Episode>& episodes, const std::vector<Origin>& origins,
                         std::vector<GpuIncident>& joined, std::set<Unjoined>& not_joined);

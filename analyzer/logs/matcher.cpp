@@ -118,10 +118,12 @@ const LogRule& family_of(bool is_sxid, size_t first_field, std::vector<FieldView
   return *rule;
 }
 
-// Whether a line only speaks of the trouble at `keyword`: it searches for it, warns of it, or names a test.
+// Whether a line only speaks of the trouble at `keyword`: it searches for it, warns of it, names a test,
+// or is source code that raises or looks for it.
 bool only_mentions(std::string_view line, size_t keyword) {
   static const LazyExpression kLeadIn(
-      R"((?:\b[ez]?grep [^;\\]*|::test\S*|)"
+      R"((?:\b[ez]?grep [^;\\]*|::test\S*|(?-i:\b(?:raise|throw) [\w.:]+\([^)\\]*)|)"
+      R"((?-i:\s\s(?:if|elif|assert) f?["'][^"']*)|)"
       R"(\b(?:if you (?:see|get|hit|encounter|experience|run into)|to avoid|to prevent|in case of) [^.:;,]*)$)");
   constexpr size_t kReach = 100;
   const size_t begin = keyword - std::min(keyword, kReach);

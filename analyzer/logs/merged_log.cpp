@@ -93,6 +93,21 @@ std::pair<const LineGroup*, BootCounter*> LineSink::group_of(uint32_t origin, co
   return {&group.first->second, &boots};
 }
 
+std::set<std::string> LineSink::sources() const {
+  std::set<std::string> sources;
+  for (const auto& [key, group] : groups_) sources.insert(group.source);
+  return sources;
+}
+
+void LineSink::note_gpus(const Matches& matches) {
+  constexpr size_t kMostGpus = 64;
+  std::string_view previous;
+  for (const auto& [name, value] : matches.fields) {
+    if (name == "gpu" && gpus_.size() < kMostGpus && std::exchange(previous, value) != value)
+      gpus_.insert(pci_slot(value));
+  }
+}
+
 Sink::Commit LineSink::consume(const Batch& batch) {
   LogRows rows(batch);
   Matches matches;
@@ -104,6 +119,7 @@ Sink::Commit LineSink::consume(const Batch& batch) {
                  (!filter_.text || filter_.text(row.text)) && (!filter_.gpu || filter_.gpu(row));
   }
   return [this, &batch, rows = std::move(rows), matches = std::move(matches), passes = std::move(passes)] {
+    if (filter_.gpu) note_gpus(matches);
     const LogPlace* place = nullptr;
     std::pair<const LineGroup*, BootCounter*> group;
     std::span<const Match> rest = matches.list;

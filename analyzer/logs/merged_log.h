@@ -57,11 +57,18 @@ class LineSink final : public Sink {
   Needs needs() const override;
   Commit consume(const Batch& batch) override;
 
+  // Of all lines, whether they passed or not. The GPUs are the first few that rules found, if the filter has
+  // one.
+  std::set<std::string> sources() const;
+  const std::set<std::string>& gpus() const { return gpus_; }
+
  private:
   std::pair<const LineGroup*, BootCounter*> group_of(uint32_t origin, const LogPlace& place);
+  void note_gpus(const Matches& matches);
 
   LineFilter filter_;
   Take take_;
+  std::set<std::string> gpus_;
   std::map<std::tuple<uint32_t, std::string, std::string>, size_t> logs_;
   std::map<std::pair<size_t, std::string>, BootCounter> boots_;
   std::map<std::tuple<size_t, std::string, std::string>, LineGroup> groups_;

@@ -21,6 +21,13 @@ enum class Period {
   fixed,    // Later evidence shows that it is gone.
 };
 
+// To the recordings that were given with a log, from the closest to the furthest.
+enum class Relation {
+  open,     // It is from the run, or nothing says that it is not.
+  lasting,  // It is from before, but such a fault stays until it is mended.
+  outside,
+};
+
 struct Citation {
   std::string file;         // As `cited_file` gives it.
   int64_t line = kMissing;  // Counting from 1.
@@ -44,6 +51,7 @@ struct Problem {
   Culprit culprit = Culprit::unknown;
   Confidence confidence = Confidence::possible;
   Period period = Period::unknown;
+  Relation relation = Relation::open;
   int64_t incidents = 1;
   std::vector<std::string> evidence;  // Sentences. The culprit, period and citations are added when shown.
   std::vector<Citation> citations;

@@ -74,6 +74,23 @@ std::optional<int64_t> RunClock::to_unix(int64_t time) const {
   return zero_ ? std::optional(std::max<int64_t>(*zero_ + summable(time), 0)) : std::nullopt;
 }
 
+int64_t RunClock::from_date(const LogTime& time) const {
+  const int64_t zero = zero_.value_or(0);
+  const int64_t unix_ns = time.unix_ns.value_or(0);
+  return (time.year_assumed ? in_nearest_year(unix_ns, zero + window_.end) : unix_ns) - zero;
+}
+
+std::optional<int64_t> RunClock::distance_to(const LogTime& time) const {
+  if (!window_.known()) return std::nullopt;
+  std::optional<int64_t> moment = time.uptime_ns ? from_uptime(*time.uptime_ns) : std::nullopt;
+  if (time.unix_ns && zero_) moment = from_date(time);
+  if (!moment) return std::nullopt;
+  const int64_t at = summable(*moment);
+  const int64_t drift = time.uptime_ns.value_or(0) / kUptimePerDrift;
+  if (at < window_.begin - drift) return at - (window_.begin + kBefore);
+  return at > window_.end + drift ? at - (window_.end - kAfter) : 0;
+}
+
 std::optional<Placing> RunClock::place(const LogTime& time, bool names_the_run) const {
   std::optional<Placing> by_uptime;
   if (const auto moment = time.uptime_ns ? from_uptime(*time.uptime_ns) : std::nullopt;
@@ -84,8 +101,7 @@ std::optional<Placing> RunClock::place(const LogTime& time, bool names_the_run) 
 
   // A time in whole seconds was cut, not rounded.
   const int64_t uncertainty = *time.unix_ns % kSecond == 0 ? kSecond / 2 : kMillisecond;
-  int64_t moment =
-      (time.year_assumed ? in_nearest_year(*time.unix_ns, *zero_ + window_.end) : *time.unix_ns) - *zero_;
+  int64_t moment = from_date(time);
   if (uncertainty > kMillisecond) moment += uncertainty;
   const bool may_move = time.zone_assumed && (by_uptime || (names_the_run && !is_inside(moment)));
   const int64_t shift =

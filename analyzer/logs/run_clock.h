@@ -31,6 +31,10 @@ class RunClock {
   // to it, which allows a time zone to be inferred.
   std::optional<Placing> place(const LogTime& time, bool names_the_run) const;
 
+  // How long after the recording a moment is, or how long before it if negative. Zero if it may be during it,
+  // and nothing if the two have no clock in common.
+  std::optional<int64_t> distance_to(const LogTime& time) const;
+
   std::optional<int64_t> from_uptime(int64_t uptime_ns) const;
   std::optional<int64_t> to_unix(int64_t time) const;
 
@@ -38,6 +42,7 @@ class RunClock {
   std::optional<int64_t> boot_time() const { return boot_time_; }
 
  private:
+  int64_t from_date(const LogTime& time) const;
   bool is_inside(int64_t time) const { return time >= window_.begin && time <= window_.end; }
 
   Interval window_;

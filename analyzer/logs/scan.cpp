@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analyzer/logs/traceback.h"
+
 namespace hindsight::logs {
 namespace {
 
@@ -103,7 +105,13 @@ class ScanSink::Collector {
       open->position = row.line == kMissing ? open->position + 1 : row.line;
       if (row.time.known()) stream.last = row.time;
       if (!stream.first.known()) stream.first = row.time;
-      if (!stream.is_recorded()) stream.boots.observe(row, own);
+      if (!stream.is_recorded()) {
+        stream.boots.observe(row, own);
+      } else if (const std::string_view raised = open->tracebacks.exception_in(row.text); !raised.empty()) {
+        stream.exception = raised.substr(0, kLongestText);
+        stream.exception_time = row.time;
+      }
+      if (own.empty() || open->tracebacks.is_source(row.text, open->position)) continue;
       for (const Match& match : own) add(*open, row, *match.rule, matches.fields_of(match));
     }
   }
@@ -137,6 +145,7 @@ class ScanSink::Collector {
     std::map<std::pair<std::string_view, std::string>, Loan> loans;  // By rule and thread.
     Incident* latest_problem = nullptr;
     int64_t latest_position = 0;
+    Tracebacks tracebacks;
   };
 
   OpenStream& stream_of(uint32_t origin, const LogRow& row) {
@@ -156,6 +165,7 @@ class ScanSink::Collector {
   }
 
   void add(OpenStream& open, const LogRow& row, const LogRule& rule, std::span<const FieldView> own) {
+    if (rule.id == "python-frame") return open.tracebacks.see_frame(row.text, open.position);
     if (!rule.adds_to.empty()) return add_details(open, rule, own);
     std::span<const FieldView> fields = own;
     Loan taken;

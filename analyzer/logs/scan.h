@@ -49,6 +49,8 @@ struct Stream {
   LogTime first;
   LogTime last;
   BootCounter boots;
+  std::string exception;  // In a recording, what its last Python traceback ended with.
+  LogTime exception_time;
 
   bool is_recorded() const { return last_line == kMissing; }
 };

@@ -11,6 +11,9 @@
 
 namespace hindsight {
 
+// In degrees Celsius, and far below where any GPU slows down for heat.
+inline constexpr int64_t kCoolGpu = 60;
+
 // A row of formats/state.h.
 struct StateRow {
   uint32_t origin = 0;

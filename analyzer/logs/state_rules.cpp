@@ -73,6 +73,19 @@ Found unless(const Found& explanation, const Found& sign) { return explanation.e
 Found thermal(const GpuRows& gpu) { return gpu.slowed("thermal_slowdown", 32 | 64); }
 Found braked(const GpuRows& gpu) { return gpu.slowed("power_brake", 128); }
 
+bool is_cool(const GpuRows& gpu) {
+  constexpr int64_t kCoolMemory = 70;
+  const int64_t hottest = gpu.most("temperature_c");
+  return hottest > 0 && hottest <= kCoolGpu && gpu.most("memory_temperature_c") <= kCoolMemory;
+}
+
+// The flag, with the temperatures if it is clear which go with it.
+Found thermal_if(const GpuRows& gpu, bool applies) {
+  const Found readings = gpu.all("temperature_c");
+  return with(applies ? thermal(gpu) : Found(),
+              readings.size() == 1 ? readings + gpu.all("memory_temperature_c") : Found());
+}
+
 Found retired_to_the_limit(const GpuRows& gpu) {
   constexpr int64_t kReplaceAtPages = 60;
   // A reading is two neighbouring rows, for single-bit and double-bit errors. A file may hold many readings.
@@ -156,10 +169,17 @@ const std::vector<StateRule> kRules{
     {"thermal-slowdown", kWarning, Culprit::hardware, Confidence::likely,
      "Thermal slowdown: the GPU is too hot for its clocks",
      "Check the airflow, fans and heat sink of this GPU. Timings taken meanwhile are too slow.",
-     [](const GpuRows& gpu) {
-       const Found readings = gpu.all("temperature_c");
-       return with(thermal(gpu), readings.size() == 1 ? readings : Found());
-     }},
+     [](const GpuRows& gpu) { return thermal_if(gpu, !is_cool(gpu)); }},
+    {"thermal-slowdown", kWarning, Culprit::hardware, Confidence::possible,
+     "The thermal slowdown flag is set although the GPU is cool, and a power brake is active",
+     "The readings show no overheating, so deal with the power brake first. If the flag outlasts it, reset "
+     "the GPU and have its sensors checked.",
+     [](const GpuRows& gpu) { return thermal_if(gpu, is_cool(gpu) && !braked(gpu).empty()); }},
+    {"thermal-slowdown", kWarning, Culprit::hardware, Confidence::possible,
+     "The thermal slowdown flag is set although the GPU is cool",
+     "The readings show no overheating. Read them again under load: if the flag stays and the clocks are "
+     "low, suspect a sensor, or a hot spot that the readings miss.",
+     [](const GpuRows& gpu) { return thermal_if(gpu, is_cool(gpu) && braked(gpu).empty()); }},
     {"hardware-slowdown", kWarning, Culprit::hardware, Confidence::possible,
      "Hardware slowdown is cutting the GPU's clocks",
      "Read it again, since a change of clocks can show this briefly. If it stays, check cooling and power.",

@@ -28,23 +28,49 @@ std::string advice_on_ending(const hind::Ending& ending) {
   }
 }
 
+// An exception from long before the end was handled. Of the signals, only an abort follows from one.
+const RaisedException* fatal_exception(const Report& report, size_t at) {
+  constexpr int64_t kLongestShutdown = 60'000'000'000;
+  const Origin& origin = report.analysis.origins[at];
+  const auto raised = report.logs.exceptions.find(at);
+  const int64_t signal = origin.facts.ending().signal();
+  if (raised == report.logs.exceptions.end() || (signal != 0 && signal != SIGABRT)) return nullptr;
+  const int64_t end = std::max(origin.facts.run().end_ns(), origin.extent.end);
+  return Interval{raised->second.time, end}.length() <= kLongestShutdown ? &raised->second : nullptr;
+}
+
+// With its message only if that is short.
+std::string brief_text(const RaisedException& raised) {
+  constexpr size_t kLongest = 60;
+  return raised.text.size() <= kLongest ? raised.text : raised.text.substr(0, raised.text.find(':'));
+}
+
 }  // namespace
 
 void abnormal_ending(const Report& report, std::vector<Finding>& findings) {
   Finding finding{"abnormal-ending", hind::Note::ERROR};
-  for (const Origin& origin : report.analysis.origins) {
+  std::vector<std::string> of_exception;
+  for (size_t at = 0; at < report.analysis.origins.size(); ++at) {
+    const Origin& origin = report.analysis.origins[at];
     if (!origin.ended_abnormally()) continue;
     const hind::Ending& ending = origin.facts.ending();
-    finding.evidence.push_back(report.analysis.where(origin) + ending_text(ending));
+    const RaisedException* raised = fatal_exception(report, at);
+    const std::string text =
+        ending_text(ending) + (raised == nullptr ? "" : ", after " + brief_text(*raised));
+    finding.evidence.push_back(report.analysis.where(origin) + text);
     if (!finding.title.empty()) continue;
-    finding.title = (ending.has_signal() ? "The program was " : "The program ") + ending_text(ending);
+    finding.title = (ending.has_signal() ? "The program was " : "The program ") + text;
     finding.advice = advice_on_ending(ending);
+    if (raised == nullptr) continue;
+    of_exception = {fmt::format("Its last Python traceback, at {}, ends with {}",
+                                duration_text(origin.time_into_run(raised->time)), raised->text)};
+    finding.advice = "Likely, that exception ended the run. `hindsight logs` prints the whole traceback.";
   }
   if (finding.evidence.empty()) return;
   if (report.analysis.runs.size() == 1 && report.analysis.runs.front().size() == 1) {
     const Origin& origin = report.analysis.origins[report.analysis.runs.front().front()];
     const hind::Run& run = origin.facts.run();
-    finding.evidence.clear();
+    finding.evidence = of_exception;
     if (run.has_start_ns() && run.has_end_ns()) {
       finding.evidence.push_back("It had been recorded for " +
                                  duration_text(Interval{run.start_ns(), run.end_ns()}.length()) + ".");

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analyzer/logs/state_rows.h"
 #include "analyzer/rules/lane_rules.h"
 #include "analyzer/telemetry_logs.h"
 #include "analyzer/units.h"
@@ -18,12 +19,17 @@ struct Reason {
 };
 
 constexpr uint64_t kPowerCap = 4;
+constexpr uint64_t kThermal = 32 | 64;
+constexpr uint64_t kThermalWhileCool = uint64_t{1} << 32;  // Ours, not NVML's.
 
 // NVML's bits, the gravest first.
-constexpr std::array<Reason, 5> kReasons{{
-    {32 | 64, "heat", "Check fans, airflow and the inlet temperature."},
+constexpr std::array<Reason, 6> kReasons{{
+    {kThermal, "heat", "Check fans, airflow and the inlet temperature."},
     {128, "the power brake",
      "The power supply told the GPU to slow down. Check the supplies and their cables."},
+    {kThermalWhileCool, "a thermal slowdown although the GPU is cool",
+     "Look at the memory's temperature in `nvidia-smi -q -d TEMPERATURE`. If that is low too, suspect a "
+     "sensor."},
     {8, "a hardware slowdown", "Check cooling and power, and the kernel log."},
     {kPowerCap, "the power limit",
      "That is usual under heavy load. Compare `nvidia-smi -q -d POWER` with the card's default limit."},
@@ -52,15 +58,19 @@ std::vector<Reading> under_load(const Study& study, std::string_view counter) {
 
 // How far a GPU's clock was held down under load.
 struct Slowing {
-  Slowing(const std::vector<Reading>& clocks, const std::vector<Reading>& masks, const Timeline& timeline)
+  Slowing(const std::vector<Reading>& clocks, const std::vector<Reading>& masks,
+          const std::vector<Reading>& temperatures, const Timeline& timeline)
       : samples(std::ssize(clocks)),
         best(numeric_setting(timeline, "gpu.max_sm_clock_mhz").value_or(0) * 1e6) {
     for (const Reading& clock : clocks) best = std::max(best, clock.value);
     // GPUs seldom hold their top clock, so a small drop counts only with a grave reason.
     for (const Reading& clock : clocks) {
       constexpr int64_t kSameSample = 5'000'000;
-      const auto mask = static_cast<uint64_t>(
-          std::clamp(reading_at(masks, end_of(clock.time, kSameSample)).value_or(0), 0.0, 1e9));
+      const int64_t sampled = end_of(clock.time, kSameSample);
+      auto mask = static_cast<uint64_t>(std::clamp(reading_at(masks, sampled).value_or(0), 0.0, 1e9));
+      const double temperature = reading_at(temperatures, sampled).value_or(0);
+      if ((mask & kThermal) != 0 && temperature > 0 && temperature <= kCoolGpu)
+        mask = (mask & ~kThermal) | kThermalWhileCool;
       const Reason* reason =
           std::ranges::find_if(kReasons, [&](const Reason& it) { return (it.bits & mask) != 0; });
       const double limit = reason == kReasons.end() ? 0.5 : reason->bits > kPowerCap ? 0.97 : 0.85;
@@ -146,7 +156,8 @@ std::vector<Finding> findings_of(const LogView& view, const LoggedGpu& gpu, cons
   constexpr double kLeastShortfall = 0.03;
   const Cite cite = [&](int64_t time) { return duration_text(log.time_into_run(time)) + " into the log"; };
   std::vector<Finding> findings;
-  const Slowing slowing(view.under_load(gpu, Logged::sm_clock), gpu[Logged::reasons], timeline);
+  const Slowing slowing(view.under_load(gpu, Logged::sm_clock), gpu[Logged::reasons],
+                        gpu[Logged::temperature], timeline);
   if (slowing.slowed >= 2 && (slowing.grave() || slowing.shortfall >= kLeastShortfall))
     findings.push_back(
         slowing.finding(percent_text(slowing.shortfall) + " of its speed", cite(slowing.lowest.time)));
@@ -183,7 +194,7 @@ std::optional<Finding> throttling(const Study& study, const LaneProfile&) {
   const std::vector<Reading> clocks = under_load(study, "gpu.sm_clock_hz");
   if (clocks.size() < 2) return std::nullopt;
   const Slowing slowing(clocks, readings_of(study.timeline, study.lane, "gpu.throttle_reasons_mask"),
-                        study.timeline);
+                        readings_of(study.timeline, study.lane, "gpu.temperature_c"), study.timeline);
   const auto stake = static_cast<int64_t>(study.breakdown.compute * slowing.shortfall);
   if (slowing.slowed < 2 || (!slowing.grave() && !finding_at_stake(study, "", stake))) return std::nullopt;
   Finding finding = slowing.finding(time_and_share(study, stake),

@@ -16,6 +16,7 @@ namespace {
 
 constexpr int64_t kLaunchTimeout = 702;
 constexpr int64_t kLaunchFailed = 719;
+constexpr int64_t kShortestHang = 10'000'000'000;
 
 const Origin& origin_of(const Report& report, const LastMoments& last) {
   return report.analysis.origins[last.origin];
@@ -199,6 +200,39 @@ std::optional<Finding> who_stopped(const Report& report, const std::vector<size_
   return finding;
 }
 
+int64_t end_of_recording(const Origin& origin) {
+  return origin.facts.run().has_end_ns() ? origin.facts.run().end_ns() : origin.extent.end;
+}
+
+// A stall with no GPU work open. The recorder's note shows that it was recording throughout the silence.
+std::optional<Finding> final_silence(const Report& report, const LastMoments& last) {
+  const Origin& origin = origin_of(report, last);
+  const Interval silence{origin.activity.end, end_of_recording(origin)};
+  const bool stalled = std::ranges::count(origin.facts.note(), "stall", &hind::Note::id) > 0;
+  const bool ended_well = origin.facts.has_ending() ? !origin.ended_abnormally() : origin.complete();
+  if (ended_well || !stalled || last.failure || last.open.empty() || silence.length() < kShortestHang)
+    return std::nullopt;
+  // A program that is stopped may have last words, but one that printed before that was alive.
+  const bool printed = std::ranges::any_of(report.last_lines, [&](const LogLine& it) {
+    return it.origin == last.origin && it.source.starts_with("std") &&
+           Interval{silence.begin, it.time}.length() > kShortestHang / 2 &&
+           Interval{it.time, silence.end}.length() > kShortestHang / 5 &&
+           Interval{it.time, silence.end}.length() < kShortestHang;
+  });
+  const std::string silent = "recorded no work in its last " + duration_text(silence.length());
+  const Moment& innermost = last.open.back();
+  Finding finding{
+      "hang",
+      hind::Note::ERROR,
+      printed ? "The run " + silent : "Likely, the run had hung: it " + silent,
+      {fmt::format("{}{} never ended", prefix_for(report, last), moment_text(innermost, origin))},
+      "No kernel was running. The program was waiting for something else, such as another process "
+      "or a file, or was busy on the CPU. Start with the code at that place."};
+  if (printed) finding.evidence.emplace_back("It still printed output meanwhile");
+  finding.places = {place_of(innermost, last)};
+  return finding;
+}
+
 }  // namespace
 
 void gpu_fault(const Report& report, std::vector<Finding>& findings) {
@@ -265,16 +299,13 @@ void display_watchdog(const Report& report, std::vector<Finding>& findings) {
 }
 
 void hang(const Report& report, std::vector<Finding>& findings) {
-  constexpr int64_t kShortestHang = 10'000'000'000;
   for (const LastMoments& last : report.profile.processes) {
     const Origin& origin = origin_of(report, last);
     const auto stuck = std::ranges::find_if(
         last.open, [](const Moment& it) { return it.kind == hind::KERNEL || it.role == Role::wait; });
     if (origin.complete() || last.failure || stuck == last.open.end()) continue;
-    const hind::Run& run = origin.facts.run();
-    const int64_t still = Interval{std::max(stuck->start, last.last_progress),
-                                   run.has_end_ns() ? run.end_ns() : origin.extent.end}
-                              .length();
+    const int64_t still =
+        Interval{std::max(stuck->start, last.last_progress), end_of_recording(origin)}.length();
     if (still < kShortestHang) continue;
     findings.push_back(
         {"hang",
@@ -288,6 +319,10 @@ void hang(const Report& report, std::vector<Finding>& findings) {
          std::nullopt,
          {place_of(*stuck, last)}});
     return;
+  }
+  for (const LastMoments& last : report.profile.processes) {
+    if (std::optional<Finding> finding = final_silence(report, last))
+      return findings.push_back(std::move(*finding));
   }
 }
 

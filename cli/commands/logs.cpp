@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "analyzer/filter.h"
+#include "analyzer/logs/case.h"
 #include "analyzer/logs/merged_log.h"
 #include "cli/commands/commands.h"
 #include "cli/log_lines.h"
@@ -58,6 +59,23 @@ void print_line(std::string_view time, const std::string& place, std::string_vie
   std::fwrite(line.data(), 1, line.size(), stdout);
 }
 
+std::string gpus_text(const logs::LineSink& sink, const std::vector<Origin>& origins) {
+  std::set<std::string> gpus = sink.gpus();
+  for (const Origin& origin : origins) {
+    for (const hind::Device& device : origin.facts.device()) {
+      const std::string slot = logs::pci_slot(device.pci_bus());
+      gpus.erase(slot);
+      gpus.insert(std::to_string(device.ordinal()) + (slot.empty() ? "" : " (" + slot + ")"));
+    }
+  }
+  for (const Origin& origin : origins) {
+    if (const std::string listed = origin.setting("gpu.pci_bus"); gpus.empty() && !listed.empty())
+      gpus.insert(listed);
+  }
+  return gpus.empty() ? "The input has no recorded GPU, and no driver's message names one."
+                      : "The input's GPUs: " + logs::list_text({gpus.begin(), gpus.end()}) + ".";
+}
+
 class Printer {
  public:
   explicit Printer(const LogsOptions& options)
@@ -97,13 +115,29 @@ class Printer {
            cited_file(input, line.group->file).find(options_.file) != std::string::npos;
   }
 
+  // Silence would read as a clean log.
+  void tell_of_no_lines(const logs::LineSink& sink, const std::vector<Origin>& origins) const {
+    const std::set<std::string> sources = sink.sources();
+    if (sources.empty()) return tell("the input has no log lines.");
+    std::string message = "no line matches the filters.";
+    if (!options_.source.empty())
+      message += fmt::format(" The input's sources: {}.", fmt::join(sources, ", "));
+    if (!options_.gpu.empty()) message += " " + gpus_text(sink, origins);
+    tell(message);
+  }
+
   void stream() {
     const std::string& input = inputs_.files().front().name();
+    bool printed = false;
     logs::LineSink sink(filter_, [&](const Line& line, std::string_view text) {
-      if (is_wanted_file(line, input)) print_line("", place_of(line, input), text);
+      if (!is_wanted_file(line, input)) return;
+      print_line("", place_of(line, input), text);
+      printed = true;
     });
     OriginSink facts(OriginSink::Depth::facts_only);
-    std::ranges::for_each(loss_messages(read_origins(inputs_, facts, {&sink})), warn);
+    const std::vector<Origin> origins = read_origins(inputs_, facts, {&sink});
+    std::ranges::for_each(loss_messages(origins), warn);
+    if (!printed) tell_of_no_lines(sink, origins);
   }
 
   void narrow_to_time_range(const std::vector<Origin>& origins) {
@@ -133,6 +167,7 @@ class Printer {
     if (const size_t top = options_.output.top.value_or(0); top > 0 && top < entries.size())
       entries.resize(top);
     std::ranges::for_each(clock.assumptions(), tell);
+    if (entries.empty()) tell_of_no_lines(sink, origins);
     if (options_.output.format != "text")
       return print({lines_table(entries, spool, origins)}, options_.output);
 

@@ -105,6 +105,20 @@ def test_a_kernel_that_stays_open_for_long_is_a_hang(tmp_path, seconds, hung):
     assert (list(findings(program.write(tmp_path / "run.hind", KILLED)))[0] == "hang") == hung
 
 
+@pytest.mark.parametrize("seconds, ending, hung", [
+    (13, TERMINATED, True), (13, "ending { exit_status: 0 }", False), (2, TERMINATED, False)])
+def test_a_stall_on_the_host_that_lasts_until_the_end_is_a_hang(tmp_path, seconds, ending, hung):
+    program = Program()
+    program.add("RANGE", "step", 0, -1, tid=100)
+    program.add("RANGE", "allreduce", 40_000 * MS, -1, tid=100)
+    path = program.write(tmp_path / "run.hind", ending + 'note { id: "stall" text: "A simulated stall." }',
+                         run_facts=f"start_ns: 0 end_ns: {(40 + seconds) * 1000 * MS}")
+    first = next(iter(findings(path).values()))
+    assert (first["id"] == "hang") == hung
+    if hung:
+        assert first["title"].endswith("in its last 13.0 s") and '"allreduce"' in first["evidence"][0]
+
+
 def test_waiting_ranks_point_to_the_one_that_left_no_recording(tmp_path):
     stopped_job(tmp_path / "job", None, "")
     (tmp_path / "job/2.hind").unlink()

@@ -53,6 +53,7 @@ const std::vector<Meaning> kMeanings{
     {"bound_driver", "driver"},
     {"lost", "lost"},
     {"temperature_c", "temperature/gpu(_current)?_temp|gpu_temperature_c"},
+    {"memory_temperature_c", "temperature/memory(_current)?_temp|gpu_memory_temperature_c"},
     {"ecc_uncorrected",
      "ecc_errors/volatile/([sd]ram_uncorrectable.*|double_bit/total)|gpu_ecc_uncorrected_count"},
     {"ecc_uncorrected_ever", "ecc_errors/aggregate/([sd]ram_uncorrectable.*|double_bit/total)"},

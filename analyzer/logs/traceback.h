@@ -1,0 +1,31 @@
+#pragma once
+
+// Follows Python's tracebacks through the lines of one stream.
+
+#include <cstdint>
+#include <string_view>
+
+namespace hindsight::logs {
+
+class Tracebacks {
+ public:
+  // Call it for each line that the clue "python-frame" matches.
+  void see_frame(std::string_view line, int64_t position);
+
+  // Whether the line is the program's source, as a traceback quotes it beneath a frame.
+  bool is_source(std::string_view line, int64_t position) const;
+
+  // Needs every line. Gives the exception, such as "KeyError: 'lr'", if this line ends a traceback.
+  std::string_view exception_in(std::string_view line);
+
+ private:
+  int64_t source_position_ = -1;
+
+  // Launchers put prefixes such as "[rank0]: " before each line, so indents count from these.
+  size_t frame_column_ = 0;
+  size_t heading_column_ = std::string_view::npos;
+
+  bool is_ignored_ = false;
+};
+
+}  // namespace hindsight::logs
