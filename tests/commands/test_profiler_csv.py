@@ -60,7 +60,8 @@ def test_the_corpus_layouts_hold_two_launches(path):
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_a_long_file_loses_nothing_where_it_is_cut_into_pieces(tmp_path, ending):
     chance = random.Random(2)
-    names = [f"k{at}<" + "int,\n " * chance.randrange(40) + ">()" for at in range(20)] + ["long<" + "a, " * 200_000 + ">"]
+    names = [f"k{at}<" + "int,\n " * chance.randrange(40) + ">()" for at in range(20)]
+    names.append("long<" + "a, " * 200_000 + ">")
     launches = [(chance.choice(names[:-1]), chance.randrange(1000)) for _ in range(12_000)]
     launches.insert(5000, (names[-1], 7))
     text = nsys_trace(launches).replace('"\n', '"' + ending) + "1,2" + ending
