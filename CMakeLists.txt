@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Hindsight VERSION 0.3.0 LANGUAGES CXX)
+project(Hindsight VERSION 0.4.0 LANGUAGES CXX)
 
 option(HINDSIGHT_TARGET_ONLY "Build only what a test machine needs" OFF)
 
