@@ -41,6 +41,7 @@ INPUTS: dict[str, tuple[str, str, int, Callable[[int], str]]] = {
 def main() -> None:
     hindsight, folder = Path(sys.argv[1], "bin/hindsight"), Path(sys.argv[2])
     rows = int(sys.argv[3]) if len(sys.argv) > 3 else 1_000_000
+    folder.mkdir(parents=True, exist_ok=True)
     print("| Input | Size | CPU time | Cells a second | Memory |\n|-|-|-|-|-|")
     for name, (table, header, width, row) in INPUTS.items():
         path = folder / f"{name}-{rows}.txt"

@@ -3,6 +3,9 @@
 
 option(HINDSIGHT_UNITY "Compile each folder as one unit. Turn it off for quicker rebuilds after small edits." ON)
 
+# In a large unit GCC stops inlining comparisons of text, which costs these folders' loops up to a third more time.
+set(hot_folders formats converters/importers/chrome_trace converters/importers/logs analyzer/logs cli/exports/traces)
+
 function(unite_folders target)
   if(NOT HINDSIGHT_UNITY OR NOT TARGET ${target})
     return()
@@ -13,6 +16,9 @@ function(unite_folders target)
     cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${home})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    if(folder IN_LIST hot_folders)
+      continue()
+    endif()
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
   endforeach()

@@ -1,6 +1,7 @@
 #include "converters/csv.h"
 
 #include <csv.h>
+#include <oneapi/tbb/task_group.h>
 
 #include <utility>
 
@@ -45,27 +46,45 @@ class CsvReader::Parser {
   }
   Parser(const Parser&) = delete;
   Parser& operator=(const Parser&) = delete;
-  ~Parser() { csv_free(&parser_); }
+  ~Parser() {
+    ahead_.wait();
+    csv_free(&parser_);
+  }
 
-  // At least one row, unless the text has ended. It reuses the memory of a piece that is done with.
-  std::unique_ptr<Piece> parse(std::unique_ptr<Piece> piece) {
-    if (!piece) piece = std::make_unique<Piece>();
-    while (rows_.empty() && !state_.ended) read_more();
-    const size_t whole_bytes = whole_cells_ == 0 ? 0 : cell_ends_[whole_cells_ - 1];
-    piece->text.assign(text_, whole_bytes);
-    piece->text.swap(text_);
-    piece->cells.clear();
-    for (size_t cell = 0, begin = 0; cell < whole_cells_; begin = cell_ends_[cell++])
-      piece->cells.emplace_back(piece->text.data() + begin, cell_ends_[cell] - begin);
-    cell_ends_.erase(cell_ends_.begin(), cell_ends_.begin() + std::exchange(whole_cells_, 0));
-    for (size_t& end : cell_ends_) end -= whole_bytes;
-    piece->rows.clear();
-    piece->rows.swap(rows_);
-    piece->state = state_;
+  // At least one row, unless the text has ended. The piece after it is begun, in the memory of `spare`.
+  std::unique_ptr<Piece> take(std::unique_ptr<Piece> spare) {
+    ahead_.wait();
+    if (failure_) std::rethrow_exception(failure_);
+    if (!coming_) parse(*(coming_ = std::make_unique<Piece>()));
+    std::unique_ptr<Piece> piece = std::move(coming_);
+    if (piece->state.ended) return piece;
+    coming_ = spare ? std::move(spare) : std::make_unique<Piece>();
+    ahead_.run([this] {
+      try {
+        parse(*coming_);
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+    });
     return piece;
   }
 
  private:
+  void parse(Piece& piece) {
+    while (rows_.empty() && !state_.ended) read_more();
+    const size_t whole_bytes = whole_cells_ == 0 ? 0 : cell_ends_[whole_cells_ - 1];
+    piece.text.assign(text_, whole_bytes);
+    piece.text.swap(text_);
+    piece.cells.clear();
+    for (size_t cell = 0, begin = 0; cell < whole_cells_; begin = cell_ends_[cell++])
+      piece.cells.emplace_back(piece.text.data() + begin, cell_ends_[cell] - begin);
+    cell_ends_.erase(cell_ends_.begin(), cell_ends_.begin() + std::exchange(whole_cells_, 0));
+    for (size_t& end : cell_ends_) end -= whole_bytes;
+    piece.rows.clear();
+    piece.rows.swap(rows_);
+    piece.state = state_;
+  }
+
   static void on_cell(void* bytes, size_t size, void* self) {
     auto& it = *static_cast<Parser*>(self);
     const std::string_view cell(static_cast<const char*>(bytes), size);
@@ -112,6 +131,10 @@ class CsvReader::Parser {
   size_t bytes_since_row_ = 0;
   bool may_have_hard_spaces_ = false;
   State state_;
+  std::unique_ptr<Piece> coming_;
+  std::exception_ptr failure_;
+  tbb::task_group_context uncancelled_{tbb::task_group_context::isolated};
+  tbb::task_group ahead_{uncancelled_};
 };
 
 CsvReader::CsvReader(ByteStream& text, char separator, std::string name)
@@ -121,11 +144,7 @@ CsvReader::~CsvReader() = default;
 
 bool CsvReader::take_piece() {
   if (state_.ended) return false;
-  state_ = pieces_.emplace_back(coming_.valid() ? coming_.get() : parser_->parse(nullptr))->state;
-  // Where no thread can be started, this policy parses when the piece is asked for.
-  if (!state_.ended)
-    coming_ = std::async(std::launch::async | std::launch::deferred, &Parser::parse, parser_.get(),
-                         std::move(spare_));
+  state_ = pieces_.emplace_back(parser_->take(std::move(spare_)))->state;
   return true;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <future>
 #include <memory>
 #include <span>
 #include <string>
@@ -63,7 +62,6 @@ class CsvReader {
   bool take_piece();
 
   std::unique_ptr<Parser> parser_;
-  std::future<std::unique_ptr<Piece>> coming_;  // After the parser, which it uses until it is destroyed.
   std::deque<std::unique_ptr<Piece>> pieces_;
   std::unique_ptr<Piece> spare_;
   size_t next_row_ = 0;  // In the first piece.
