@@ -4,7 +4,8 @@
 option(HINDSIGHT_UNITY "Compile each folder as one unit. Turn it off for quicker rebuilds after small edits." ON)
 
 # In a large unit GCC stops inlining comparisons of text, which costs these folders' loops up to a third more time.
-set(hot_folders formats converters/importers/chrome_trace converters/importers/logs analyzer/logs cli/exports/traces)
+set(hot_folders formats collector/launcher converters/importers/chrome_trace converters/importers/logs
+  analyzer/logs cli/exports/traces)
 
 function(unite_folders target)
   if(NOT HINDSIGHT_UNITY OR NOT TARGET ${target})

@@ -47,7 +47,15 @@ std::vector<std::string> faults_of(const Timeline& timeline) {
   return faults;
 }
 
-std::map<uint32_t, std::string> printed_faults(const logs::Scan& scan) {
+Needs PrintedFaultSink::needs() const {
+  Needs needs = scan_.needs();
+  // No line of a text log is a recording's own.
+  needs.pick_lines = [](std::string_view, std::vector<size_t>&) {};
+  return needs;
+}
+
+std::map<uint32_t, std::string> PrintedFaultSink::finish() {
+  const logs::Scan scan = scan_.finish();
   constexpr size_t kLongestQuote = 160;
   std::map<uint32_t, std::string> faults;
   for (const logs::Incident& it : scan.incidents) {

@@ -143,11 +143,10 @@ std::vector<Recording> summarise(const Reader& read) {
   TotalsSink totals;
   TelemetryLogSink telemetry;
   CounterSink counters;
-  logs::ScanSink output;
+  PrintedFaultSink output;
   OriginSink origin_sink(OriginSink::Depth::facts_only);
   std::vector<Origin> origins = read(origin_sink, {&timelines, &counters, &totals, &telemetry, &output});
-  const logs::Scan scan = output.finish();
-  for (const auto& [origin, fault] : printed_faults(scan)) {
+  for (const auto& [origin, fault] : output.finish()) {
     if (by_origin.contains(origin) && by_origin[origin].faults.empty()) by_origin[origin].faults = {fault};
   }
   const std::vector<TelemetryLog> telemetry_logs = telemetry.finish();
