@@ -1,7 +1,7 @@
 # The sources of one folder instantiate much the same templates, so compiling them as one unit halves a clean build.
 # A name that is local to a file must therefore be unique in its folder.
 
-option(HINDSIGHT_UNITY "Compile each folder as one unit. Turn it off for quicker rebuilds after small edits." ON)
+option(HINDSIGHT_UNITY "Compile most folders as one unit each. Turn it off for quicker rebuilds after small edits." ON)
 
 # In a large unit GCC stops inlining comparisons of text, which costs these folders' loops up to a third more time.
 set(hot_folders formats collector/launcher converters/importers/chrome_trace converters/importers/logs
