@@ -53,7 +53,8 @@ Table versions_table(const Trend& trend) {
          std::vector<std::string> remarks;
          if (!it.diff) return remarks;
          remarks = it.diff->obstacles;
-         if (it.diff->measure != Measure::step) remarks.push_back("by " + measure_text(it.diff->measure));
+         if (it.diff->ratio && it.diff->measure != Measure::step)
+           remarks.push_back("by " + measure_text(it.diff->measure));
          if (std::string upgrade = upgrade_text(it.diff->environment); !upgrade.empty())
            remarks.push_back(upgrade);
          return remarks;

@@ -85,12 +85,22 @@ Record upright(const Table& table) {
   return record;
 }
 
+// Remarks mix phrases with whole sentences, which take no comma after them.
+std::string one_line(const std::vector<std::string>& items, Unit unit) {
+  std::string line;
+  for (const std::string& item : items) {
+    if (&item != items.data()) line += unit == Unit::remarks && line.ends_with('.') ? " " : ", ";
+    line += item;
+  }
+  return line;
+}
+
 }  // namespace
 
 std::string cell_text(const Cell& cell, Unit unit) {
   if (const auto* text = std::get_if<std::string>(&cell)) return string_text(*text, unit);
   if (const auto* list = std::get_if<std::vector<std::string>>(&cell))
-    return fmt::format("{}", fmt::join(cell_lines(*list, unit), ", "));
+    return one_line(cell_lines(*list, unit), unit);
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";
   if (const auto* real = std::get_if<double>(&cell)) return number_text(*real, unit);
   if (const auto* whole = std::get_if<int64_t>(&cell))

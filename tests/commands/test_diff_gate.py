@@ -198,6 +198,12 @@ def test_trend_shows_where_each_change_came_in(tmp_path):
     assert "two versions" in hindsight("trend", sides[0], status=2).stderr
 
 
+def test_trend_gives_several_obstacles_as_sentences(tmp_path):
+    sides = [write_trace(tmp_path / f"{at}.json", []) for at in range(2)]
+    last_line = hindsight("trend", *sides).stdout.split("not-comparable\n")[1].split("\n")[0]
+    assert last_line.strip() == "The before side has no timed activity. The after side has no timed activity."
+
+
 def test_trend_sees_creep_that_no_one_version_shows(tmp_path):
     sides = [write_trace(tmp_path / f"{at}.json", [kernel("k", 0, round(10**7 * 1.03**at))]) for at in range(5)]
     result = hindsight_json("trend", *sides)
