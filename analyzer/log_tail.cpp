@@ -6,7 +6,7 @@
 namespace hindsight {
 namespace {
 
-// Lines with no time, such as a program's output in an export, come last.
+// Lines with no time on the origin's clock, such as a program's output in an export, come last.
 constexpr int64_t kNoTime = INT64_MAX;
 
 std::string_view source_of(const Batch& batch, size_t row) {
@@ -44,8 +44,9 @@ Sink::Commit LogTailSink::consume(const Batch& batch) {
            (filter_.name && !filter_.name(batch.definitions.text[table.name[row]]));
   });
   if (rows.empty()) return {};
-  const auto time_of = [&table](size_t row) {
-    return table.duration[row] == kUntimed ? kNoTime : table.start[row];
+  const auto time_of = [&batch, &table](size_t row) {
+    const bool on_own_clock = batch.definitions.tracks[table.track[row]].clock == Track().clock;
+    return table.duration[row] != kUntimed && on_own_clock ? table.start[row] : kNoTime;
   };
   keep_last(rows, most_lines_, time_of);
   return [this, &batch, &table, time_of, rows = std::move(rows)] {

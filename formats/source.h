@@ -31,7 +31,8 @@ class Needs {
   bool has(Kind kind, Field field) const { return fields_[kind].test(field); }
 
   // Finds the places in a stretch of text that matter, as offsets in ascending order. If any sink sets it, a
-  // text log gives all sinks only the lines at those places, and each stretch's first and last.
+  // text log gives all sinks only the lines at those places, each stretch's first and last, and those that
+  // give its span of time.
   void (*pick_lines)(std::string_view text, std::vector<size_t>& offsets) = nullptr;
 
  private:

@@ -235,8 +235,11 @@ struct Groups {
   Columns closing{
       {"clock_ns",
        "The start on the origin's own clock, as the source gave it",
-       {hind::START},
-       [](const Definitions&, const Chunk& chunk, size_t row) { return chunk.events.start[row]; }},
+       {hind::START, hind::DURATION},
+       [](const Definitions&, const Chunk& chunk, size_t row) {
+         const int64_t start = chunk.events.start[row];
+         return start == 0 && chunk.events.duration[row] == kUntimed ? kNull : start;
+       }},
       from_attributes("attributes", "Further details as a JSON object of texts: attributes ->> 'domain'",
                       attributes_as_json)};
 };

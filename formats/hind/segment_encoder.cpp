@@ -27,6 +27,14 @@ std::vector<uint32_t> rows_by_track(const Events& table, size_t track_count) {
   return rows;
 }
 
+// A log's lines keep their order, which is all that ties a line with no time to its neighbours.
+std::vector<uint32_t> rows_as_stored(const Batch& batch, Kind kind) {
+  if (kind != hind::LOG) return rows_by_track(batch[kind], batch.definitions.tracks.size());
+  std::vector<uint32_t> rows(batch[kind].rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
 void set_time_bounds(const Events& table, hind::Part& part) {
   int64_t first = std::numeric_limits<int64_t>::max();
   int64_t last = std::numeric_limits<int64_t>::min();
@@ -93,7 +101,7 @@ class Encoder {
     part.set_rows(table.rows);
     set_time_bounds(table, part);
 
-    const std::vector<uint32_t> rows = rows_by_track(table, batch.definitions.tracks.size());
+    const std::vector<uint32_t> rows = rows_as_stored(batch, kind);
     for_each_column([&](Field field, auto column, auto) {
       // START is always stored: its length gives the row count to a reader without the markers.
       if ((table.*column).stored.empty() && field != hind::START) return;

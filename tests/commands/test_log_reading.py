@@ -32,6 +32,9 @@ ELEVEN = int(datetime(2024, 3, 5, 11, tzinfo=timezone.utc).timestamp()) * 10**9
     ("6,3973,227996662,-;", None, 227_996_662_000, None, "info"),
     ("[Tue Mar  5 11:00:00 2024] ", ELEVEN, None, None, None),
     ("[mar. mars  5 11:00:00 2024] ", ELEVEN, None, None, None),
+    *[(f"Fri Mar  5 11:00:00 {rest} ", ELEVEN - (3 * 365 + 1) * 86400 * 10**9, None, None, None)
+      for rest in ("2021", "UTC 2021", "WET 2021", "AM UTC 2021")],
+    ("Mar  5 11:00:00 2048 bytes: ", ELEVEN, None, None, None),
     ("[Mar 5 11:00] ", ELEVEN, None, None, None),
     ("kern  :warn  : 2024-03-05T11:00:00,250000+00:00 ", ELEVEN + 250_000_000, None, None, "warning"),
     ("2024-03-05T06:00:00.25-05:00 node-a kernel: ", ELEVEN + 250_000_000, None, "node-a", None),
@@ -54,6 +57,27 @@ def test_every_form_of_stamp(tmp_path, prefix, unix_ns, uptime_ns, host, severit
     assert [first[key] for key in ("unix_ns", "uptime_ns", "host", "severity")] == [unix_ns, uptime_ns, host, severity]
     assert [(it["id"], it["gpus"], it["citations"]) for it in problems(path)] == [
         ("xid-79", ["0000:3b:00"], [f"{path}:2"])]
+
+
+@pytest.mark.parametrize("padding", [1, 100, 20_000])
+def test_a_logs_span_is_that_of_its_dated_lines(tmp_path, padding):
+    dated = [f"2024-03-05 {11 + at // 3600}:{at // 60 % 60:02}:{at % 60:02} epoch {at}" for at in range(20_000)]
+    (row,) = report(write(tmp_path, *["starting"] * padding, *dated, *["done"] * padding))["logs"]
+    assert (row["from"], row["to"]) == ("2024-03-05 11:00:00 UTC", "2024-03-05 16:33:19 UTC")
+
+
+def test_a_converted_log_keeps_the_order_of_its_lines(tmp_path):
+    generator = random.Random(4)
+    said = [generator.choice([f"2024-03-05 11:00:{at:02} ", f"[  {at}.000000] ", ""]) + f"line {at}"
+            for at in range(60)]
+    path, copy = write(tmp_path, *said), tmp_path / "copy.hind"
+    hindsight("convert", path, "-o", copy)
+    assert [(it["text"], it["time_ns"]) for it in hindsight_json("stats", "logs", copy)["logs"]] == [
+        (it, None) for it in said]
+    since = ["--since", "2024-03-05 11:00:30"]
+    assert [it["text"] for it in lines(copy, *since)] == [it["text"] for it in lines(path, *since)] != []
+    undated = hindsight("sql", "--format", "csv", "SELECT line FROM logs WHERE clock_ns IS NULL", copy).stdout
+    assert undated.splitlines()[1:] == [it for it in said if it.startswith("line")]
 
 
 def test_a_missing_year_or_zone_is_assumed_and_said(tmp_path):

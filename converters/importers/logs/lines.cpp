@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "converters/importers/logs/scrubber.h"
 #include "converters/importers/logs/text.h"
@@ -22,6 +23,27 @@ bool is_divider(std::string_view line) { return line.starts_with("-- "); }
 size_t start_of_line(std::string_view text, size_t offset) {
   const void* newline = memrchr(text.data(), '\n', offset);
   return newline == nullptr ? 0 : static_cast<const char*>(newline) - text.data() + 1;
+}
+
+// The first and last lines that have a time give a log's span. Inside a log, only a few are tried.
+void pick_timed_ends(const Passage& passage, std::vector<size_t>& offsets) {
+  const size_t reach = passage.is_inner ? 16 : SIZE_MAX;
+  const std::string_view text = passage.text;
+  const auto picks = [&](size_t begin, size_t end) {
+    if (!stamp_of(text.substr(begin, end - begin)).timed()) return false;
+    offsets.insert(std::ranges::upper_bound(offsets, begin), begin);
+    return true;
+  };
+  size_t front = 0;
+  for (size_t lines = 0; lines < reach && front < text.size(); ++lines) {
+    const size_t end = std::min(text.find('\n', front), text.size());
+    if (picks(std::exchange(front, end + 1), end)) break;
+  }
+  for (size_t lines = 0, end = text.size(); lines < reach && end > front; ++lines) {
+    const size_t begin = start_of_line(text, end);
+    if (picks(begin, end)) break;
+    end = begin - 1;
+  }
 }
 
 class RowWriter {
@@ -154,6 +176,7 @@ void add_lines(const Passage& passage, const TimeDefaults& defaults, const Needs
   if (const size_t kernel = passage.source == "syslog" ? text.find("kernel: ") : std::string_view::npos;
       kernel != std::string_view::npos)
     offsets.insert(std::ranges::upper_bound(offsets, kernel), kernel);
+  pick_timed_ends(passage, offsets);
   offsets.push_back(text.find_last_not_of(kSpace));
   for (const size_t offset : offsets) writer.add_line_at(offset);
 }

@@ -16,6 +16,7 @@ struct Passage {
   std::string_view source;
   std::string_view host;  // For lines that name none.
   std::string_view boot;  // "0" for the boot at capture, "-1" for the one before, or empty if unknown.
+  bool is_inner = false;  // It neither begins nor ends its log.
 };
 
 // Adds a LOG row for each line that is not blank and that `needs` picks, with secrets masked.

@@ -138,6 +138,25 @@ std::optional<int> take_zone(Cursor& cursor) {
   return static_cast<int>((west ? -60 : 60) * (hour * 60 + minute));
 }
 
+// "Mon Jan 20 10:18:26 2025" or "Mon Jan 20 10:18:26 CET 2025". In other lines, a number there starts the
+// message.
+int take_closing_year(Cursor& cursor, std::string_view before_date) {
+  static constexpr std::array kDays{"Mon"sv, "Tue"sv, "Wed"sv, "Thu"sv, "Fri"sv, "Sat"sv, "Sun"sv};
+  Cursor ahead = cursor;
+  if (!ahead.take(" ")) return 0;
+  if (Cursor zone = ahead; !ahead.rest.empty() && !is_digit(ahead.rest.front())) {
+    const std::string_view name = zone.word();
+    if (name.size() > 5 || std::ranges::any_of(name, is_lower) || !zone.take(" ")) return 0;
+    ahead = zone;
+  }
+  int64_t year = 0;
+  if (!ahead.number(year, 4, 5) || year < 1970 || year > 2200) return 0;
+  const bool ends_line = ahead.rest.find_first_not_of(' ') == std::string_view::npos;
+  if (!ends_line && std::ranges::count(kDays, take_last_word(before_date)) == 0) return 0;
+  cursor = ahead;
+  return static_cast<int>(year);
+}
+
 // Every calendar form has a time of day, so this finds that and then looks to either side.
 bool take_calendar_time(Cursor& line, Stamp& stamp) {
   const std::string_view text = line.rest;
@@ -165,6 +184,7 @@ bool take_calendar_time(Cursor& line, Stamp& stamp) {
       stamp.from_kernel = true;
       cursor = ahead;
     }
+    if (time->year == 0) time->year = take_closing_year(cursor, before);
     cursor.take("]");
     stamp.time = time;
     line = cursor;

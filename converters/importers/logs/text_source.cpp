@@ -60,7 +60,7 @@ void read_sections(const Log& log, const Passage& stretch, Batch& batch) {
   }
 }
 
-void read_block(const Log& log, std::string& text, int64_t first_line, Batch& batch) {
+void read_block(const Log& log, std::string& text, int64_t first_line, bool is_last, Batch& batch) {
   if (log.is_text) remove_controls(text);
   if (log.source == kWindowsEvents) text = flatten_windows_events(text);
   Passage passage{.text = text,
@@ -68,7 +68,8 @@ void read_block(const Log& log, std::string& text, int64_t first_line, Batch& ba
                   .member = log.member,
                   .source = log.source,
                   .host = log.host,
-                  .boot = boot_named_in(log.member)};
+                  .boot = boot_named_in(log.member),
+                  .is_inner = first_line > 1 && !is_last};
   if (log.is_bug_report) return read_sections(log, passage, batch);
   give_to(log.readers, {log.member, log.title, first_line, text}, batch);
   // Data has one row in place of its lines, so that it is still listed among what was read.
@@ -101,10 +102,10 @@ class TextSource final : public Source {
     if (log_->is_bug_report) saw_end_ |= contains(block, kEndOfBugReport);
     finished_ = ended_ && unread_.empty();
     if (finished_) report_ending();
-    return Task{member_.origin, [log = log_, block = std::move(block), first_line,
+    return Task{member_.origin, [log = log_, block = std::move(block), first_line, is_last = finished_,
                                  facts = std::exchange(facts_, {})](Batch& batch) mutable {
                   batch.facts = std::move(facts);
-                  read_block(*log, block, first_line, batch);
+                  read_block(*log, block, first_line, is_last, batch);
                 }};
   }
 
