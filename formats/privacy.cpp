@@ -83,8 +83,8 @@ constexpr std::array kSecretKeyEndings{"token"sv,      "secret"sv,        "passw
                                        "auth"sv,       "authorization"sv, "signature"sv,  "cookie"sv};
 
 // The other words that secret_after looks behind.
-constexpr std::array kOtherIntroductions{"Bearer"sv, "-u"sv,     "--user"sv, "ipmitool"sv,
-                                         "docker"sv, "podman"sv, "wandb"sv,  "sig"sv};
+constexpr std::array kOtherIntroductions{"Bearer"sv, "-u"sv,    "--user"sv, "ipmitool"sv, "docker"sv,
+                                         "podman"sv, "wandb"sv, "sig"sv,    "mysql"sv,    "mysqldump"sv};
 
 constexpr std::array kTokenPrefixes{"hf_"sv,         "sk-"sv,    "ghp_"sv,  "gho_"sv,  "ghs_"sv,
                                     "github_pat_"sv, "glpat-"sv, "xoxb-"sv, "xoxp-"sv, "nvapi-"sv,
@@ -180,6 +180,7 @@ Stretch secret_after(std::string_view word, std::string_view rest) {
     return end >= begin + kShortest ? Stretch{begin, end} : Stretch{};
   };
   constexpr std::string_view kLogin = " login ";
+  if (word == "mysql" || word == "mysqldump") return option_ahead(" -p");
   if (word == "ipmitool") return option_ahead(" -P ");
   if ((word == "docker" || word == "podman") && rest.starts_with(kLogin)) return option_ahead(" -p ");
   if (word == "wandb" && rest.starts_with(kLogin)) return if_long(kLogin.size());

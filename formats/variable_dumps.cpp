@@ -1,6 +1,7 @@
 #include "formats/variable_dumps.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <string_view>
 
@@ -61,6 +62,36 @@ struct Value {
   size_t end = 0;
 };
 
+bool is_number(std::string_view word) {
+  return word == "nan" || word == "inf" ||
+         (word.find_first_not_of("0123456789.-+e") == kNowhere && std::ranges::count(word, '.') <= 1);
+}
+
+// What programs label their lines with. None of these holds a space.
+bool is_label(std::string_view name) {
+  return is_among(name.substr(name.rfind('_') + 1), {"RANK", "GPU", "DEVICE", "PID", "TID", "ID", "NODE",
+                                                     "HOST", "HOSTNAME", "STEP", "EPOCH", "ITER", "LEVEL"});
+}
+
+// What programs print of their progress is no environment, if it is a number.
+bool is_progress(std::string_view name) {
+  return is_among(name, {"RANK", "LOCAL_RANK", "GPU", "PID", "STEP", "EPOCH", "ITER", "LOSS", "LR"});
+}
+
+bool tells_of_trouble(std::string_view text) {
+  constexpr size_t kReach = 200;
+  text = text.substr(0, kReach);
+  return std::ranges::any_of(std::array{"rror: "sv, " ERROR "sv, " NVRM: "sv, " NCCL WARN "sv},
+                             [&](auto sign) { return text.find(sign) != kNowhere; });
+}
+
+// Where a value ends that is one word or one quotation. kNowhere if that is not plain.
+size_t end_of_word(std::string_view line, size_t begin) {
+  const size_t end = begin < line.size() && is_quote(line[begin]) ? closing(line[begin], line, begin + 1) + 1
+                                                                  : line.find_first_of(" \t\"'\\", begin);
+  return end >= line.size() ? line.size() : line[end] == ' ' || line[end] == '\t' ? end : kNowhere;
+}
+
 // NAME=value. `listing` says that the line has assigned a variable already.
 Value assigned_at(std::string_view line, size_t equals, bool& listing) {
   const std::string_view name = name_that_ends(line.substr(0, equals));
@@ -80,7 +111,16 @@ Value assigned_at(std::string_view line, size_t equals, bool& listing) {
   if (!exported && !(is_variable && (listing || passed || ends_a_prefix(word)))) return {};
   listing |= is_allowed_variable(name);
   if (is_kept(name)) return {};
-  // A value can hold spaces, so it takes the rest of the line, or of the string in a line of JSON.
+  // A label before a message must not take the message with it.
+  if (const size_t end = exported ? kNowhere : end_of_word(line, equals + 1); end != kNowhere) {
+    const std::string_view value = line.substr(equals + 1, end - equals - 1);
+    const bool stays = is_progress(name) && is_number(value);
+    if (stays || is_label(name) || tells_of_trouble(line.substr(end))) {
+      listing = true;
+      return stays ? Value{} : Value{equals + 1, end};
+    }
+  }
+  // Any other value can hold spaces, so it takes the rest of the line, or of the string in a line of JSON.
   const bool is_json = line.starts_with("{\"") || line.starts_with("[{");
   return {equals + 1, is_json ? closing('"', line, equals) : line.size()};
 }

@@ -26,4 +26,5 @@ target_sources(hindsight_analyzer PRIVATE
   tables/faults.cpp
   tables/machine.cpp
   tables/nccl.cpp
+  tables/python.cpp
   tables/tools.cpp)

@@ -108,7 +108,8 @@ bool tells_of(const Finding& finding, const Problem& problem) {
   if (problem.id.starts_with("xid-"))
     return lists("xid xid-elsewhere", finding.id) &&
            finding.title.starts_with("Xid " + problem.id.substr(4) + " ");
-  return (problem.id == "host-out-of-memory" && finding.id == "out-of-memory") ||
+  return (problem.id == "python-exception" && finding.id == "abnormal-ending") ||
+         (problem.id == "host-out-of-memory" && finding.id == "out-of-memory") ||
          (problem.id == "cuda-watchdog" && finding.id == "display-watchdog") ||
          (lists("cuda-kernel-fault cuda-assertion", problem.id) && finding.id == "gpu-fault");
 }

@@ -57,5 +57,6 @@ std::vector<LogRule> machine_rules();  // tables/machine.cpp
 std::vector<LogRule> tool_rules();     // tables/tools.cpp
 std::vector<LogRule> nccl_rules();     // tables/nccl.cpp
 std::vector<LogRule> cuda_rules();     // tables/cuda.cpp
+std::vector<LogRule> python_rules();   // tables/python.cpp
 
 }  // namespace hindsight::logs

@@ -105,14 +105,18 @@ class ScanSink::Collector {
       open->position = row.line == kMissing ? open->position + 1 : row.line;
       if (row.time.known()) stream.last = row.time;
       if (!stream.first.known()) stream.first = row.time;
+      const std::string_view raised = open->tracebacks.exception_in(row.text);
       if (!stream.is_recorded()) {
         stream.boots.observe(row, own);
-      } else if (const std::string_view raised = open->tracebacks.exception_in(row.text); !raised.empty()) {
+      } else if (!raised.empty()) {
         stream.exception = raised.substr(0, kLongestText);
         stream.exception_time = row.time;
       }
       if (own.empty() || open->tracebacks.is_source(row.text, open->position)) continue;
-      for (const Match& match : own) add(*open, row, *match.rule, matches.fields_of(match));
+      for (const Match& match : own) {
+        if (!raised.empty() || match.rule->id != "python-exception")
+          add(*open, row, *match.rule, matches.fields_of(match));
+      }
     }
   }
 

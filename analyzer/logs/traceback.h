@@ -15,7 +15,8 @@ class Tracebacks {
   // Whether the line is the program's source, as a traceback quotes it beneath a frame.
   bool is_source(std::string_view line, int64_t position) const;
 
-  // Needs every line. Gives the exception, such as "KeyError: 'lr'", if this line ends a traceback.
+  // Needs at least the headings, and the line before one that is ignored. Gives the exception, such as
+  // "KeyError: 'lr'", if this line ends a traceback.
   std::string_view exception_in(std::string_view line);
 
  private:

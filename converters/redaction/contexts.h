@@ -81,6 +81,7 @@ inline constexpr std::array kContexts{
     Context{"(to ", R"(\(to [\w-]+\) )" HINDSIGHT_USER " on ", Sort::user},
     Context{"logged in as", R"(logged in as:? )" HINDSIGHT_USER, Sort::user},
     Context{"logged in as", R"(logged in as:? \S+ \()" HINDSIGHT_USER R"(\))", Sort::user},
+    Context{" as user ", R"( as user:? ["']?)" HINDSIGHT_USER, Sort::user},
     // ps aux and ps -ef.
     Context{"  ",
             "^" HINDSIGHT_USER R"(\+? +\d+ +(?:\d+\.\d +\d+\.\d +\d+ +\d+|\d+ +\d+ +\S+) +(?:\?|pts/|tty))",

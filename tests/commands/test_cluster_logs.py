@@ -117,11 +117,41 @@ def test_environments_and_logins_reach_no_copy(tmp_path, copies):
         "environ({'A_B': 'it\\'s @', 'OMP_NUM_THREADS': '8'})", '"Env": ["CUDA_VERSION=12.4", "MY_CONN=@"]',
         '{"log":"MY_CONN=@\\n","stream":"stdout"}', "      MY_CONN:  @", "      value: @",
         "ipmitool -H b -U admin -P @ sel list", "docker login -u b -p @ nvcr.io", "wandb login @0123456789",
-        "  wandb_api_key ........ @", "GET /c?sv=1&sig=@0123456789"])]
+        "  wandb_api_key ........ @", "GET /c?sv=1&sig=@0123456789", "+ mysql -uroot -p@ runs",
+        "RANK=0 MY_CONN=a @ ./app", "HOST=@ STEP=@ MY_CONN=@", "MY_CONN=1 @", 'JOB_ID="a @" ok', "CFLAGS=-Werror -I@",
+        '{"log":"HOST=a\\"@ b","stream":"stdout"}'])]
     kept = ["NCCL_DEBUG=INFO", "'OMP_NUM_THREADS': '8'", "CUDA_VERSION=12.4", '"stream":"stdout"',
             "microcode: sig=0x50654", 'PRETTY_NAME="Debian 12"', "Vector table: BAR=0 offset=0"]
     for text in [*copies(said + kept[-3:]), "\n".join(it["text"] for it in lines(tmp_path / "a.log"))]:
         assert "s3cret" not in text and [it for it in kept if it not in text] == []
+
+
+@pytest.mark.parametrize("label, shown", [
+    ("RANK=3", "RANK=3"), ("[rank3]: LOCAL_RANK=3 GPU=1", "[rank3]: LOCAL_RANK=3 GPU=1"), ("NODE=a7", "NODE=***"),
+    ('JOB_ID="a 7" PID=9', "JOB_ID=*** PID=9"), ("SHARD=b", "SHARD=***"), ("STEP=1 LOSS=nan", "STEP=1 LOSS=nan")])
+def test_a_label_does_not_take_its_message_with_it(tmp_path, copies, label, shown):
+    said = ["RuntimeError: CUDA error: an illegal memory access was encountered", xid(48)]
+    bundled = copies([f"{label} {it}" for it in said])[0]
+    assert all(f"{shown} {it}\n" in bundled for it in said)
+    for name in ("a.log", "box.hind", "a.log.hind", "box.hind.hind"):
+        assert "xid-48" in [it["id"] for it in report(tmp_path / name)["problems"]]
+
+
+TRACEBACK = ["Traceback (most recent call last):", '  File "train.py", line 3, in <module>', "    raise KeyError(name)"]
+
+
+@pytest.mark.parametrize("prefix", ["", "[rank1]: ", "2024-03-05T11:00:00.1Z stderr F "])
+@pytest.mark.parametrize("raised", ["RuntimeError: loss is NaN", "NotImplementedError", "Exception: no"])
+def test_the_exception_that_ends_a_traceback_is_named(tmp_path, prefix, raised):
+    path = write(tmp_path, *[prefix + it for it in ("starting", *TRACEBACK, raised, "bye")])
+    assert [it["title"] for it in problems(path)] == ["Python raised " + raised.split(":")[0]]
+    assert prefix + raised in [it["text"] for it in lines(path, "--severity", "warning")]
+
+
+@pytest.mark.parametrize("said", [["retrying after TimeoutError: 3 s"], ["ValueError: quoted"],
+                                  ["Exception ignored in: <function A.__del__>", *TRACEBACK, "KeyError: 'a'"]])
+def test_an_exception_that_ended_nothing_is_no_problem(tmp_path, said):
+    assert ids(write(tmp_path, "starting", *said, "bye")) == []
 
 
 def test_a_clusters_hosts_and_users_are_redacted(tmp_path, copies):
@@ -135,7 +165,8 @@ def test_a_clusters_hosts_and_users_are_redacted(tmp_path, copies):
         "wandb: Currently logged in as: @ (team)", "@    4411 99.0  1.2 123456 65432 ?  Rl   10:00   1:23 python",
         'op=PAM acct="@"', "MachineName  : @", "torchrun --rdzv_endpoint=@:29500", "torchrun --master_addr @ a.py",
         "@01: [ 12.500000] eth0: up", "error: Nodes @[3-4] not responding", "@: Test NCCL failure common.cu:9",
-        "srun: error: @07: task 3\nits neighbours @08 and @[10-12]", "E: ID_SERIAL_SHORT=@123"]
+        "srun: error: @07: task 3\nits neighbours @08 and @[10-12]", "E: ID_SERIAL_SHORT=@123",
+        "Running as user @"]
     names = [f"zq{chr(97 + number // 26)}{chr(97 + number % 26)}wombat" for number in range(len(templates))]
     numbers = {"0, NVIDIA H100, 1652922099999": "1652922099999", "mtu 5 GID 0 (80FE/1A2B3CFEFF4D5E6F)": "1A2B3CFEFF",
                "memcg=kubepods-pod7bd4a1b2_1111_2222_3333_444455556666.slice": "7bd4a1b2"}

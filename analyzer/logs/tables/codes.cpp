@@ -145,7 +145,8 @@ std::string driver_text(std::string_view driver) {
   const auto newer = std::ranges::find_if(
       kReleases, [&](const Release& it) { return is_older(major_of(driver), major_of(it.driver)); });
   if (newer == kReleases.begin()) return fmt::format("Driver {} is from before CUDA 7.0.", driver);
-  return fmt::format("Driver {} is made for CUDA up to {}.", driver, (newer - 1)->toolkit);
+  return fmt::format("Driver {} is made for CUDA up to {}.", driver,
+                     kReleases.at(newer - kReleases.begin() - 1).toolkit);
 }
 
 std::string toolkit_text(std::string_view toolkit) {

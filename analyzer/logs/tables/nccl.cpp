@@ -30,7 +30,6 @@ std::vector<LogRule> nccl_rules() {
        .advice = "See the job's record with `sacct`. If it had hung before its time ran out, read its last "
                  "output; after a node failure, read that node's kernel log.",
        .explains = "nccl-warning nccl-failed nccl-peer-gone rank-failed worker-killed xid-cleanup"},
-      {.id = "python-frame", .signs = {{"\", line ", R"(File "[^"]*", line \d+(?:, in \S+)?\s*$)"}}},
       {.id = "rank-exception",
        .signs = {{"AssertionError|AttributeError|FileNotFoundError|PermissionError|IndexError|KeyError|"
                   "TypeError|ValueError|ZeroDivisionError|ModuleNotFoundError|: OSError",
