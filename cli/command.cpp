@@ -112,8 +112,13 @@ int run_command_line(const std::vector<CommandEntry>& commands, int argc, char**
       if (option->get_required())
         usage += " " + option->get_name() + (option->get_positional() ? "" : " FILE");
     }
-    throw Error(std::string(error.what()) + ". Usage: " + usage + ". See `hindsight " + argv[1] +
-                " --help`.");
+    // CLI11 lists these backwards.
+    const std::vector<std::string> stray = app.remaining(true);
+    const std::string problem = stray.empty() ? error.what()
+                                : stray.front() == "-o"
+                                    ? "there is no -o here: redirect the output, as in `--format html > FILE`"
+                                    : "not expected: " + machine::joined(stray, " ");
+    throw Error(problem + ". Usage: " + usage + ". See `hindsight " + argv[1] + " --help`.");
   }
   if (!app.get_subcommands().empty()) return actions.at(app.get_subcommands().front())();
   std::cerr << app.help();

@@ -152,10 +152,17 @@ std::string first_run_bias(const Side& side, Measure measure) {
 
 }  // namespace
 
+bool has_dead_run(const Both<Side>& sides, int side) {
+  Reasons reasons;
+  add_faults(sides[side], reasons);
+  return !reasons.empty() || !early_stops(sides)[side].empty();
+}
+
 Reasons obstacles(const Both<Side>& sides, const std::vector<SettingChange>& settings) {
   Reasons reasons;
   for (const Side& side : sides) add_faults(side, reasons);
-  if (reasons.empty()) reasons = early_stops(sides);
+  if (reasons.empty())
+    std::ranges::remove_copy(early_stops(sides), std::back_inserter(reasons), std::string());
   for (const SettingChange& setting : settings) {
     if (!setting.before || !setting.after) continue;
     if (setting.key == "gpu")

@@ -9,6 +9,9 @@ namespace hindsight::diff {
 
 using Reasons = std::vector<std::string>;
 
+// Whether a run of that side failed, lost data or stopped early.
+bool has_dead_run(const Both<Side>& sides, int side);
+
 // Why they cannot, whatever they measured: a bad ending, lost data, other hardware or another collector mode.
 Reasons obstacles(const Both<Side>& sides, const std::vector<SettingChange>& settings);
 

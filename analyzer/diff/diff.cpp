@@ -58,6 +58,7 @@ class Differ {
     diff_.shorten = options_.shorten;
     diff_.environment = setting_changes(sides_);
     diff_.obstacles = obstacles(sides_, diff_.environment);
+    diff_.after_has_dead_run = has_dead_run(sides_, 1);
     std::string unequal = compare(first_measure(sides_));
     // Steps that were guessed may be different loops of the same work.
     if (!unequal.empty() && diff_.measure == Measure::step && !steps_are_marked_alike(sides_))
@@ -170,7 +171,7 @@ class Differ {
       any_alike = any_alike || change.match < Match::sequence;
     }
     if (kernel_time[0] == 0 || kernel_time[1] == 0) return;
-    if (!any_alike) diff_.doubts.emplace_back("The sides have no kernel's name or call site in common.");
+    if (!any_alike) diff_.doubts.emplace_back("The sides share no kernel name or call site.");
     // Start-up can dwarf the GPU's work.
     const double ratio = kernel_time[1] / kernel_time[0];
     if (diff_.measure == Measure::whole_run && !diff_.changed() &&

@@ -74,6 +74,7 @@ struct Diff {
   Both<std::optional<int64_t>> cold;
   double gpus_per_run = 0;
 
+  bool after_has_dead_run = false;
   std::vector<std::string> obstacles;     // Why the sides are not comparable.
   std::vector<std::string> doubts;        // Why they cannot be shown to be alike.
   std::vector<std::string> reservations;  // Why a gate cannot pass, whatever the verdict.

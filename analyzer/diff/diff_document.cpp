@@ -79,7 +79,7 @@ Record notes(const Diff& diff) {
                     duration_text(diff.times[0]), duration_text(diff.times[1]),
                     diff.gpus_per_run > 1.5 ? ", averaged over the GPUs" : "",
                     100 * std::max(diff.cold[0], diff.cold[1]).value_or(0) > diff.times[0]
-                        ? fmt::format(", after a cold cost of {} and {}", duration_text(*diff.cold[0]),
+                        ? fmt::format(", and the cold cost from {} to {}", duration_text(*diff.cold[0]),
                                       duration_text(*diff.cold[1]))
                         : ""));
   }

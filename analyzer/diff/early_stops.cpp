@@ -79,12 +79,16 @@ std::string short_side(const Side& side, const Both<Reaches>& runs, int own) {
   if (runs[0].empty() || runs[1].empty()) return "";
   const Reach& longest = runs[own].back();
   const Reach& other = runs[1 - own].front();
-  if (!longest.recording->in_child || longest.recording->partial || !longest.is_short_of(other) ||
+  if (longest.recording->partial || !longest.is_short_of(other) ||
       longest.recording->setting("command") != other.recording->setting("command"))
     return "";
-  return stop_text(side, longest,
-                   fmt::format("run with {} where the same command made {} on the other side",
-                               counted(std::llround(longest.steps), "step"), count_text(other.steps)));
+  const std::string how = fmt::format("run with {} where the same command made {} on the other side",
+                                      counted(std::llround(longest.steps), "step"), count_text(other.steps));
+  if (longest.recording->in_child) return stop_text(side, longest, how);
+  // A program can exit with 0 when it is told to stop.
+  if (!longest.recording->ending_known || !longest.cut || other.cut) return "";
+  return fmt::format("The {} side has a {}, and it exited in the middle of the next. See {}.", side.label,
+                     how, longest.recording->file);
 }
 
 // PyTorch's profiler leaves a step open if the program leaves it before its schedule has ended. Where every
@@ -137,7 +141,7 @@ std::string short_rank(const Side& side, const Run& run) {
 
 }  // namespace
 
-std::vector<std::string> early_stops(const Both<Side>& sides) {
+Both<std::string> early_stops(const Both<Side>& sides) {
   const Both<Reaches> runs{reaches_of_runs(sides[0]), reaches_of_runs(sides[1])};
   Both<std::string> by_rank;
   bool any_even = false;  // If none is, the ranks are profiled for different lengths.
@@ -148,13 +152,13 @@ std::vector<std::string> early_stops(const Both<Side>& sides) {
       if (by_rank[side].empty()) by_rank[side] = std::move(reason);
     }
   }
-  std::vector<std::string> reasons;
+  Both<std::string> reasons;
   for (const int side : {0, 1}) {
-    std::string reason = any_even ? by_rank[side] : "";
+    std::string& reason = reasons[side];
+    if (any_even) reason = by_rank[side];
     if (reason.empty()) reason = cut_run(sides[side], runs, side);
     if (reason.empty()) reason = short_run(sides[side], runs, side);
     if (reason.empty()) reason = short_side(sides[side], runs, side);
-    if (!reason.empty()) reasons.push_back(std::move(reason));
   }
   return reasons;
 }

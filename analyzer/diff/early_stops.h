@@ -6,8 +6,8 @@
 
 namespace hindsight::diff {
 
-// A sentence for each run that did, as far as the other runs and ranks tell.
-std::vector<std::string> early_stops(const Both<Side>& sides);
+// A sentence for each side with a run that did, as far as the other runs and ranks tell. Otherwise empty.
+Both<std::string> early_stops(const Both<Side>& sides);
 
 // Where a whole side is shorter, which it may have been meant to be. Otherwise empty.
 std::string shorter_side(const Both<Side>& sides);

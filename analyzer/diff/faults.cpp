@@ -8,11 +8,23 @@
 namespace hindsight::diff {
 namespace {
 
-// Log rules for what a process does not survive. Running out of memory is not one: programs catch it and go
-// on.
+// Log rules for what a process does not survive.
 constexpr std::string_view kFatalLines =
     "cuda-kernel-fault cuda-assertion cuda-watchdog cuda-ecc-error cuda-nvlink-error cuda-peer-access "
     "nccl-timeout rank-failed child-crashed";
+
+// Programs catch these and go on, and a pipe can hold their message back until they exit. One that is not
+// caught comes with a traceback or an abort.
+constexpr std::string_view kOftenCaught = "cuda-out-of-memory host-allocation-failed";
+
+bool is_own_output(const logs::Stream& stream) {
+  return stream.is_recorded() && (stream.sources.contains("stdout") || stream.sources.contains("stderr"));
+}
+
+std::string quote_of(std::string_view line) {
+  constexpr size_t kLongest = 160;
+  return fmt::format("\"{:.{}}\".", mask_secrets(line), kLongest);
+}
 
 }  // namespace
 
@@ -54,18 +66,38 @@ Needs PrintedFaultSink::needs() const {
   return needs;
 }
 
-std::map<uint32_t, std::string> PrintedFaultSink::finish() {
+std::map<uint32_t, PrintedFaults> PrintedFaultSink::finish() {
   const logs::Scan scan = scan_.finish();
-  constexpr size_t kLongestQuote = 160;
-  std::map<uint32_t, std::string> faults;
+  std::map<uint32_t, PrintedFaults> faults;
+  const auto add_survivable = [&](const logs::Stream& stream, const logs::LogTime& time,
+                                  std::string_view line) {
+    PrintedFaults& own = faults[stream.origin];
+    if (time.own_ns.value_or(INT64_MIN) <= own.last_time) return;
+    own.last = "did no more work after it printed " + quote_of(line);
+    own.last_time = time.own_ns.value_or(INT64_MIN);
+  };
+  for (const logs::Stream& stream : scan.streams) {
+    if (is_own_output(stream)) add_survivable(stream, stream.exception_time, stream.exception);
+  }
   for (const logs::Incident& it : scan.incidents) {
-    const auto& sources = it.stream->sources;
-    const bool is_output = sources.contains("stdout") || sources.contains("stderr");
-    if (!it.stream->is_recorded() || !is_output || !logs::lists(kFatalLines, it.rule->id)) continue;
-    faults.try_emplace(it.stream->origin, fmt::format("printed a fatal error: \"{:.{}}\".",
-                                                      mask_secrets(it.text), kLongestQuote));
+    if (!is_own_output(*it.stream) || it.rule->title.empty()) continue;
+    std::string& fatal = faults[it.stream->origin].fatal;
+    if (fatal.empty() && logs::lists(kFatalLines, it.rule->id))
+      fatal = "printed a fatal error: " + quote_of(it.text);
+    if (it.rule->severity == hind::Note::ERROR && !logs::lists(kOftenCaught, it.rule->id))
+      add_survivable(*it.stream, it.last, it.text);
   }
   return faults;
+}
+
+int64_t last_work_time(const Timeline& timeline) {
+  int64_t last = INT64_MIN;
+  for (const Work& work : timeline.work) {
+    if (timeline.kind(work) == hind::KERNEL || timeline.kind(work) == hind::GRAPH)
+      last = std::max(last, timeline.launch_time(work));
+  }
+  const size_t scopes = timeline.scopes.size();
+  return last == INT64_MIN && scopes > 0 ? timeline.scopes[scopes - 1].start : last;
 }
 
 bool works_in_child(const Timeline& timeline) {

@@ -135,10 +135,12 @@ std::vector<Recording> without_copies(std::vector<Recording> recordings) {
 std::vector<Recording> summarise(const Reader& read) {
   std::map<uint32_t, Recording> by_origin;
   std::map<uint32_t, Interval> activity;
+  std::map<uint32_t, int64_t> last_work;
   TimelineSink timelines([&](const Timeline& timeline) {
     if (is_telemetry_log(timeline.source)) return;
     by_origin[timeline.origin] = recording_of(timeline);
     activity[timeline.origin] = timeline.source.activity;
+    last_work[timeline.origin] = last_work_time(timeline);
   });
   TotalsSink totals;
   TelemetryLogSink telemetry;
@@ -146,8 +148,14 @@ std::vector<Recording> summarise(const Reader& read) {
   PrintedFaultSink output;
   OriginSink origin_sink(OriginSink::Depth::facts_only);
   std::vector<Origin> origins = read(origin_sink, {&timelines, &counters, &totals, &telemetry, &output});
-  for (const auto& [origin, fault] : output.finish()) {
-    if (by_origin.contains(origin) && by_origin[origin].faults.empty()) by_origin[origin].faults = {fault};
+  for (const auto& [origin, printed] : output.finish()) {
+    if (!by_origin.contains(origin) || !by_origin[origin].faults.empty()) continue;
+    Recording& recording = by_origin[origin];
+    if (!printed.fatal.empty()) {
+      recording.faults = {printed.fatal};
+    } else if (recording.in_child && printed.last_time > last_work[origin]) {
+      recording.faults = {printed.last};
+    }
   }
   const std::vector<TelemetryLog> telemetry_logs = telemetry.finish();
   for (auto& [id, recording] : by_origin) {

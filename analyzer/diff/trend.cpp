@@ -11,11 +11,6 @@ namespace {
 using Point = Trend::Point;
 using Entry = Trend::Entry;
 
-bool has_faults(const Version& version) {
-  return std::ranges::any_of(version.recordings,
-                             [](const Recording& it) { return !it.faults.empty() || it.gpus.empty(); });
-}
-
 Record trend_headline(const Trend& trend) {
   const Diff& overall = trend.overall;
   std::vector<std::string> lines = overall.obstacles;
@@ -25,7 +20,10 @@ Record trend_headline(const Trend& trend) {
       moves.push_back(fmt::format("{} in {}", ratio_text(point.diff->healthy_ratio->value()), point.version));
   }
   if (!moves.empty()) lines.push_back(fmt::format("It came in as {}.", fmt::join(moves, ", ")));
-  if (moves.empty() && overall.changed())
+  const bool has_blind_spot = std::ranges::any_of(trend.points, [](const Point& it) {
+    return it.diff && it.diff->verdict == Verdict::not_comparable && !it.diff->after_has_dead_run;
+  });
+  if (moves.empty() && overall.changed() && !has_blind_spot)
     lines.emplace_back("It crept in: no one version differs clearly from the one before it.");
   lines.insert(lines.end(), overall.doubts.begin(), overall.doubts.end());
   lines.insert(lines.end(), overall.notes.begin(), overall.notes.end());
@@ -97,9 +95,10 @@ Trend make_trend(const std::vector<Version>& versions, const Options& options) {
     }
     const int64_t runs = diff.run_counts[1];
     const int64_t time = diff.times[1];
+    const bool died = diff.after_has_dead_run;
     trend.points.push_back({name, std::move(diff), versions[baseline].name, runs, time});
     // A version whose runs died is stepped over, so that it does not hide the next one's change.
-    if (!has_faults(versions[at])) baseline = at;
+    if (!died) baseline = at;
   }
   return trend;
 }

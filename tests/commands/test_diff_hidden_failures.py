@@ -9,6 +9,7 @@ from recording import record
 from support import hindsight, hindsight_json
 
 STEP = "push:step\nsleep:2\npop\n"
+TRACEBACK = 'say:Traceback (most recent call last):\nsay:  File "a.py", line 1, in <module>\nsay:'
 WIDE = ["--max-slowdown", "100000%"]
 
 
@@ -30,7 +31,12 @@ def healthy(tmp_path_factory):
     (STEP * 10 + "push:step\nexit:1\n", "how the process that did the work ended"),
     (STEP * 40 + "say:Segmentation fault (core dumped)\n", 'printed a fatal error: "Segmentation fault'),
     (STEP * 40 + "say:RuntimeError: CUDA error: an illegal memory access was encountered\n", "illegal memory access"),
-], ids=["between steps", "inside a step", "a shell's message", "a GPU fault"])
+    (STEP * 40 + TRACEBACK + "OSError: disk full\n", 'no more work after it printed "OSError: disk full"'),
+    (STEP * 40 + TRACEBACK + "torch.OutOfMemoryError: CUDA out of memory.\n", "CUDA out of memory"),
+    (STEP * 40 + "say:CUDA error: no kernel image is available for execution on the device\n", "no kernel image"),
+    (STEP * 40 + "say:gemm failed: CUBLAS_STATUS_EXECUTION_FAILED\n", "CUBLAS_STATUS_EXECUTION_FAILED"),
+], ids=["between steps", "inside a step", "a shell's message", "a GPU fault", "an exception", "no memory", "no code",
+        "a library"])
 def test_a_failure_that_the_status_hides(healthy, tmp_path, plan, words):
     failed = record_behind_a_pipe(tmp_path / "failed", plan)
     hindsight("summarize", failed, "-o", tmp_path / "failed.json")
@@ -41,9 +47,25 @@ def test_a_failure_that_the_status_hides(healthy, tmp_path, plan, words):
 
 def test_trouble_that_a_program_survives_is_no_failure(healthy, tmp_path):
     said = "say:CUDA out of memory. Tried to allocate 2.00 GiB\nsay:Aborted 3 requests\nsay:aborted\n"
-    result = hindsight_json("diff", healthy, record_behind_a_pipe(tmp_path / "fine", said + STEP * 40))
+    # The pause lets the pipe deliver the traceback before the last step.
+    plan = TRACEBACK + "OSError: trying again\nsleep:1000\n" + STEP * 40 + said
+    result = hindsight_json("diff", healthy, record_behind_a_pipe(tmp_path / "fine", plan))
     assert result["verdict"] != "not-comparable"
     assert any(reason.startswith("Neither side has any GPU work") for reason in result["reasons"])
+
+
+def test_an_exit_with_status_0_in_the_middle_of_a_step(tmp_path):
+    for name, plan in (("whole", STEP * 40), ("cut", STEP * 10 + "push:step\nexit:0\n")):
+        record(tmp_path / f"{name}.hind", STEPS, "input", input=plan)
+    result = hindsight_json("diff", tmp_path / "whole.hind", tmp_path / "cut.hind", *WIDE, status=3)
+    assert "exited in the middle of the next" in result["reasons"][0]
+
+
+def test_a_trend_steps_over_a_version_that_stopped_early(healthy, tmp_path):
+    stopped = record_behind_a_pipe(tmp_path / "stopped", STEP * 10 + "push:step\nexit:1\n")
+    again = record_behind_a_pipe(tmp_path / "again", STEP * 40)
+    _, dead, last = hindsight_json("trend", healthy, stopped, again)["versions"]
+    assert dead["verdict"] == "not-comparable" != last["verdict"] and last["baseline"] == str(healthy)
 
 
 @pytest.fixture
@@ -79,6 +101,11 @@ def test_a_trace_cut_to_its_first_bytes_is_told_from_other_json_by_its_name(side
 @pytest.mark.parametrize("option", ["--max-slowdown", "--budgets", "--noise-floor"])
 def test_an_unset_variable_does_not_turn_the_gate_off(sides, option):
     assert f"{option}: its value is empty" in hindsight("diff", *sides, option, "", status=2).stderr
+
+
+@pytest.mark.parametrize("stray, words", [(["-o", "a.html"], "html > FILE"), (["--x", "y"], "expected: --x y")])
+def test_stray_arguments_are_named_in_order(sides, stray, words):
+    assert words in hindsight("diff", *sides, *stray, status=2).stderr
 
 
 def test_a_mistyped_program_leaves_the_baseline(healthy, tmp_path):
