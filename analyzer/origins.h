@@ -29,6 +29,8 @@ struct Origin {
   int64_t zero() const;
   int64_t time_into_run(int64_t time) const { return Interval{zero(), time}.length(); }
 
+  int64_t end_of_recording() const { return facts.run().has_end_ns() ? facts.run().end_ns() : extent.end; }
+
   // Whether it is logs or a bundle, and no run of a program.
   bool is_logs() const;
 

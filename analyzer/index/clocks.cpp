@@ -11,6 +11,12 @@
 namespace hindsight::index {
 namespace {
 
+// The silence at the end of a hung run is part of it.
+Interval with_unfinished_work(const Origin& origin) {
+  if (!origin.activity.known() || std::ranges::max(origin.unfinished) == 0) return origin.activity;
+  return {origin.activity.begin, moved(std::max(origin.activity.end, origin.end_of_recording()), 0)};
+}
+
 Interval shifted(Interval time, int64_t by) {
   return time.known() ? Interval{moved(time.begin, by), moved(time.end, by)} : time;
 }
@@ -37,7 +43,7 @@ class Clocks {
         if (is_telemetry_log(origin) && !recordings_.empty() && !(layout_.unix_zero && is_tied(at)))
           remark("No dates tie the telemetry log to the run, so both are drawn from 0.");
       }
-      layout_.activity.cover(shifted(origin.activity, layout_.shifts[at]));
+      layout_.activity.cover(shifted(with_unfinished_work(origin), layout_.shifts[at]));
       if (!origin.has_timeline())
         remark("A counter report has no start times, so its kernels are laid end to end.");
       if (origin.setting("content") == kTotalsContent)

@@ -30,8 +30,7 @@ struct IndexSink::State {
   // Unfinished events last as long as the recording.
   int64_t open_until(const BandKey& key) const {
     const Origin& origin = origins[key.origin];
-    const hind::Run& run = origin.facts.run();
-    return moved(std::max(origin.extent.end, run.has_end_ns() ? run.end_ns() : INT64_MIN), 0);
+    return moved(std::max(origin.extent.end, origin.end_of_recording()), 0);
   }
 
   void lay_out_changed_bands(const Pace& pace) {

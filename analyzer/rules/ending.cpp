@@ -12,17 +12,19 @@ namespace {
 
 constexpr int64_t kOutOfMemory = 2;
 
+bool was_told_to_stop(const hind::Ending& ending) {
+  return ending.signal() == SIGINT || ending.signal() == SIGTERM || ending.signal() == SIGHUP;
+}
+
 std::string advice_on_ending(const hind::Ending& ending) {
+  if (was_told_to_stop(ending))
+    return "The program was told to stop, so the capture covers only part of the run.";
   switch (ending.signal()) {
     case 0:
       return "The program reported its own failure; its output should say why.";
     case SIGKILL:
       return "SIGKILL usually comes from the out-of-memory killer or a job scheduler. Check `dmesg` and the "
              "job's log.";
-    case SIGINT:
-    case SIGTERM:
-    case SIGHUP:
-      return "The program was told to stop, so the capture covers only part of the run.";
     default:
       return "Any ranges and calls that were still open show what the program was doing.";
   }
@@ -50,6 +52,7 @@ std::string brief_text(const RaisedException& raised) {
 void abnormal_ending(const Report& report, std::vector<Finding>& findings) {
   Finding finding{"abnormal-ending", hind::Note::ERROR};
   std::vector<std::string> of_exception;
+  bool names_a_failure = false;
   for (size_t at = 0; at < report.analysis.origins.size(); ++at) {
     const Origin& origin = report.analysis.origins[at];
     if (!origin.ended_abnormally()) continue;
@@ -58,7 +61,9 @@ void abnormal_ending(const Report& report, std::vector<Finding>& findings) {
     const std::string text =
         ending_text(ending) + (raised == nullptr ? "" : ", after " + brief_text(*raised));
     finding.evidence.push_back(report.analysis.where(origin) + text);
-    if (!finding.title.empty()) continue;
+    // When one rank fails, its launcher tells the others to stop.
+    if (names_a_failure || (!finding.title.empty() && was_told_to_stop(ending))) continue;
+    names_a_failure = !was_told_to_stop(ending);
     finding.title = (ending.has_signal() ? "The program was " : "The program ") + text;
     finding.advice = advice_on_ending(ending);
     if (raised == nullptr) continue;
@@ -72,8 +77,10 @@ void abnormal_ending(const Report& report, std::vector<Finding>& findings) {
     const hind::Run& run = origin.facts.run();
     finding.evidence = of_exception;
     if (run.has_start_ns() && run.has_end_ns()) {
-      finding.evidence.push_back("It had been recorded for " +
-                                 duration_text(Interval{run.start_ns(), run.end_ns()}.length()) + ".");
+      const std::string length = duration_text(Interval{run.start_ns(), run.end_ns()}.length());
+      const bool is_tail = std::ranges::count(origin.facts.note(), "keep-last", &hind::Note::id) > 0;
+      finding.evidence.push_back(is_tail ? "Only its last " + length + " were kept."
+                                         : "It had been recorded for " + length + ".");
     }
   }
   findings.push_back(std::move(finding));
@@ -97,9 +104,8 @@ void failed_calls(const Report& report, std::vector<Finding>& findings) {
     const bool work_followed = std::ranges::any_of(report.profile.processes, [&](const LastMoments& it) {
       return it.origin == calls.origin && it.last_launch > calls.last_start;
     });
-    const int signal = origin.facts.ending().signal();
-    const bool gave_up = origin.ended_abnormally() && signal != SIGKILL && signal != SIGTERM &&
-                         signal != SIGINT && signal != SIGHUP;
+    const hind::Ending& ending = origin.facts.ending();
+    const bool gave_up = origin.ended_abnormally() && ending.signal() != SIGKILL && !was_told_to_stop(ending);
     const bool suspect = gave_up && !work_followed && !is_routine_status(calls.status);
     Finding& finding = suspect ? before_death : probes;
     finding.evidence.push_back(fmt::format("{}, {}{} into the recording", call, times,

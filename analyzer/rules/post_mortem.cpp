@@ -104,8 +104,8 @@ void describe_flight(const LastMoments& last, const Origin& origin, std::vector<
                               : suspect->duration < 0   ? "the first that has no end"
                                                         : "the last to run"));
   std::vector<std::string> others;
-  for (const Moment* it = &last.in_flight.back() + 1; it-- != last.in_flight.data() && others.size() < 4;) {
-    if (it != suspect) others.push_back(fmt::format("{} (#{})", it->name, it->id));
+  for (auto it = last.in_flight.rbegin(); it != last.in_flight.rend() && others.size() < 4; ++it) {
+    if (&*it != suspect) others.push_back(fmt::format("{} (#{})", it->name, it->id));
   }
   if (!others.empty())
     lines.push_back(fmt::format("Others in flight, latest first: {}", fmt::join(others, ", ")));
@@ -200,14 +200,10 @@ std::optional<Finding> who_stopped(const Report& report, const std::vector<size_
   return finding;
 }
 
-int64_t end_of_recording(const Origin& origin) {
-  return origin.facts.run().has_end_ns() ? origin.facts.run().end_ns() : origin.extent.end;
-}
-
 // A stall with no GPU work open. The recorder's note shows that it was recording throughout the silence.
 std::optional<Finding> final_silence(const Report& report, const LastMoments& last) {
   const Origin& origin = origin_of(report, last);
-  const Interval silence{origin.activity.end, end_of_recording(origin)};
+  const Interval silence{origin.activity.end, origin.end_of_recording()};
   const bool stalled = std::ranges::count(origin.facts.note(), "stall", &hind::Note::id) > 0;
   const bool ended_well = origin.facts.has_ending() ? !origin.ended_abnormally() : origin.complete();
   if (ended_well || !stalled || last.failure || last.open.empty() || silence.length() < kShortestHang)
@@ -226,8 +222,10 @@ std::optional<Finding> final_silence(const Report& report, const LastMoments& la
       hind::Note::ERROR,
       printed ? "The run " + silent : "Likely, the run had hung: it " + silent,
       {fmt::format("{}{} never ended", prefix_for(report, last), moment_text(innermost, origin))},
-      "No kernel was running. The program was waiting for something else, such as another process "
-      "or a file, or was busy on the CPU. Start with the code at that place."};
+      std::ranges::count(origin.facts.note(), "no-gpu-data", &hind::Note::id) > 0
+          ? "The capture has no GPU data to say what it waited for. Start with the code at that place."
+          : "No kernel was running. The program was waiting for something else, such as another process "
+            "or a file, or was busy on the CPU. Start with the code at that place."};
   if (printed) finding.evidence.emplace_back("It still printed output meanwhile");
   finding.places = {place_of(innermost, last)};
   return finding;
@@ -305,7 +303,7 @@ void hang(const Report& report, std::vector<Finding>& findings) {
         last.open, [](const Moment& it) { return it.kind == hind::KERNEL || it.role == Role::wait; });
     if (origin.complete() || last.failure || stuck == last.open.end()) continue;
     const int64_t still =
-        Interval{std::max(stuck->start, last.last_progress), end_of_recording(origin)}.length();
+        Interval{std::max(stuck->start, last.last_progress), origin.end_of_recording()}.length();
     if (still < kShortestHang) continue;
     findings.push_back(
         {"hang",

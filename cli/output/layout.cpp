@@ -41,7 +41,8 @@ std::string number_text(double value, Unit unit) {
   }
 }
 
-std::string string_text(const std::string& text, Unit unit) {
+std::string string_text(std::string text, Unit unit) {
+  if (unit == Unit::sentence) std::ranges::replace(text, '\t', ' ');
   int64_t number = 0;
   const char* const end = text.data() + text.size();
   const bool is_version =

@@ -24,11 +24,8 @@ bool Diagnosis::can_record_nvtx() const {
 }
 
 std::string Diagnosis::verdict() const {
-  if (!can_record_nvtx())
-    return "Neither GPU activity nor NVTX annotations can be recorded. Start with the first failure.";
-  if (!can_record_gpu())
-    return "GPU activity cannot be recorded here, but NVTX annotations still can. Start with the first "
-           "failure.";
+  if (!can_record_nvtx()) return "Neither GPU activity nor NVTX annotations can be recorded.";
+  if (!can_record_gpu()) return "GPU activity cannot be recorded here, but NVTX annotations still can.";
   const int warnings = count(Status::kWarning);
   const int unknown = count(Status::kUnchecked);
   return "This machine can record GPU activity" +

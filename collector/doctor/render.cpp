@@ -9,6 +9,10 @@
 namespace hindsight::doctor {
 namespace {
 
+std::string conclusion(const Diagnosis& diagnosis) {
+  return diagnosis.verdict() + (diagnosis.can_record_gpu() ? "" : " Start with the first failure.");
+}
+
 struct Look {
   const char* word;
   const char* colour;
@@ -83,7 +87,7 @@ std::string as_text(const Diagnosis& diagnosis, size_t width, bool colour) {
     }
     text += "\n";
   }
-  std::string verdict = wrapped(diagnosis.verdict(), 0, width);
+  std::string verdict = wrapped(conclusion(diagnosis), 0, width);
   verdict.pop_back();
   return text + styled(diagnosis.can_record_gpu() ? "1;32" : "1;31", verdict) + "\n";
 }
@@ -92,7 +96,7 @@ std::string as_json(const Diagnosis& diagnosis) {
   collector::JsonObject json;
   json.add_flag("can_record_gpu", diagnosis.can_record_gpu());
   json.add_flag("can_record_nvtx", diagnosis.can_record_nvtx());
-  json.add_text("verdict", diagnosis.verdict());
+  json.add_text("verdict", conclusion(diagnosis));
   json.add_table("checks", table_of_checks(diagnosis));
   return json.finish();
 }
@@ -100,7 +104,7 @@ std::string as_json(const Diagnosis& diagnosis) {
 std::string as_csv(const Diagnosis& diagnosis) { return csv_of(table_of_checks(diagnosis)); }
 
 std::string as_markdown(const Diagnosis& diagnosis) {
-  std::string text = "**" + diagnosis.verdict() + "**\n";
+  std::string text = "**" + conclusion(diagnosis) + "**\n";
   for (const Section& section : diagnosis.sections) {
     collector::Table table{{"Check", "Status", "Seen", "Fix"}};
     for (const Check& check : section.checks)

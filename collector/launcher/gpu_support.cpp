@@ -19,15 +19,19 @@ Explanation explain_silence(bool has_driver, const GpuOutcome& gpu) {
     return {"the program started CUDA, but CUPTI reported no kernel, copy or memset.",
             "If it did use the GPU, turn off any profiler inside it, such as torch.profiler."};
   }
-  if (!has_driver) {
-    return {"this machine has no NVIDIA driver (libcuda.so.1), so only NVTX was recorded.",
-            "Record on a machine with a GPU. In a container, pass the GPU through."};
-  }
+  const std::string no_driver =
+      "this machine has no NVIDIA driver (libcuda.so.1), so only NVTX was recorded.";
 #ifdef HINDSIGHT_HAS_CUPTI
+  if (!has_driver)
+    return {no_driver, "Record on a machine with a GPU. In a container, pass the GPU through."};
   return {"the program never started CUDA.",
           "If it should have, check that it sees a GPU and passes its environment on to its children."};
 #else
-  return explain(CuptiProblem::kNotBuilt, "");
+  if (has_driver) return explain(CuptiProblem::kNotBuilt, "");
+  return {
+      no_driver,
+      "Record on a machine with a GPU, and build Hindsight again first: this one was built without the CUDA "
+      "Toolkit."};
 #endif
 }
 

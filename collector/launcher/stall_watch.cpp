@@ -130,7 +130,7 @@ void StallWatch::report(const InFlight& in_flight, Seconds waited) {
            standing_->in_cuda
                ? "The oldest work is the likeliest to have hung. Look for an Xid, an endless loop, or a "
                  "collective that another rank never joined."
-               : "Nothing was in flight in CUDA. The process was idle, busy on the CPU, or waiting for "
+               : "No CUDA work was seen in flight. The process was idle, busy on the CPU, or waiting for "
                  "something else.");
 }
 

@@ -78,6 +78,11 @@ def test_the_rank_that_stopped_is_told_from_those_that_waited(tmp_path, ending):
     assert "Waiting in a collective: rank 0, rank 1, rank 3" in finding["evidence"]
 
 
+def test_the_headline_is_of_the_rank_that_failed_and_not_of_those_told_to_stop(tmp_path):
+    stopped_job(tmp_path / "job", 2, "ending { signal: 11 }")
+    assert "SIGSEGV" in findings(tmp_path / "job")["abnormal-ending"]["title"]
+
+
 def test_no_rank_is_blamed_when_all_wait_or_all_end_well(tmp_path):
     assert stopped_job(tmp_path / "hung", None, "")["title"] == "Every recorded rank was waiting in a collective"
     assert stopped_job(tmp_path / "well", None, "", "ending { exit_status: 0 }") is None

@@ -362,6 +362,13 @@ TEST(Index, AnEventThatBeganAsTheRunDiedIsStillKnownAsUnfinished) {
   EXPECT_FALSE(index->unfinished_in({node, 1}));
 }
 
+TEST(Index, ActivityLastsAsLongAsUnfinishedWork) {
+  const Simulated late_reading{5'000, 0, "power", hind::SAMPLE, {.device = 0}, kMissing, 1};
+  EXPECT_EQ(index_of(std::vector<Simulated>{{0, 10, "done"}, late_reading})->activity().length(), 10);
+  EXPECT_EQ(index_of(std::vector<Simulated>{{0, kUnfinished, "hung"}, late_reading})->activity().length(),
+            5'000);
+}
+
 TEST(Index, HeavyOverlapTakesTheFewestLanes) {
   Random random(5);
   std::vector<Simulated> events(3000, {0, 1, "k"});
