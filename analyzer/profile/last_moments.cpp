@@ -39,7 +39,8 @@ void trace_failure(const Timeline& timeline, const Incomplete& failure, LastMome
   last.status = failure.status;
   // A wait for one stream clears only that stream, so what was still running after it stays a suspect.
   int64_t cleared = INT64_MIN;
-  for (const Call* call = timeline.calls.end(); call-- != timeline.calls.begin() && !last.last_good_wait;) {
+  for (size_t left = timeline.calls.size(); left > 0 && !last.last_good_wait; --left) {
+    const Call* call = &timeline.calls[left - 1];
     const Role role = timeline.role(*call);
     if (call->row == failure.row && call->label == failure.label && call->scope != kNone)
       last.failure->inside = brief_name(timeline, timeline.scopes[call->scope].label);
@@ -50,7 +51,8 @@ void trace_failure(const Timeline& timeline, const Incomplete& failure, LastMome
     cleared = call->end;
   }
   std::vector<const Work*> latest;
-  for (const Work* work = timeline.work.end(); work-- != timeline.work.begin();) {
+  for (size_t left = timeline.work.size(); left > 0; --left) {
+    const Work* work = &timeline.work[left - 1];
     if (work->end <= cleared || timeline.launch_time(*work) > failure.end || !is_ours(*work) ||
         timeline.role(*work) >= Role::copy)
       continue;

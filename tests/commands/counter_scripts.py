@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from recording import COLLECT, CUPTIS, FAKE, fake_gpu, line, play
-from support import events, run
+from support import SANITIZED, events, run
 
-needs_counters = pytest.mark.skipif(not (CUPTIS[0].exists() and b"cuptiRangeProfilerStart" in CUPTIS[0].read_bytes()),
-                                    reason="built without a CUDA Toolkit that has the range profiler")
+needs_counters = pytest.mark.skipif(
+    SANITIZED or not (CUPTIS[0].exists() and b"cuptiRangeProfilerStart" in CUPTIS[0].read_bytes()),
+    reason="CUPTI's host library does not load under ASan" if SANITIZED
+    else "built without a CUDA Toolkit that has the range profiler")
 
 DURATION, READ = "gpu__time_duration.sum", "dram__bytes_read.sum"
 SHAPE = dict(grid_x=80, grid_y=2, grid_z=1, block_x=128, block_y=1, block_z=1, registers=40, shared_bytes=3072,

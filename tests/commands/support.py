@@ -13,6 +13,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HINDSIGHT_BUILD", ROOT / "build"))
 HINDSIGHT = BUILD / "bin/hindsight"
 CORPUS = Path(os.environ.get("HINDSIGHT_CORPUS", ROOT.parent / "shared/corpus")) / "traces"
+SANITIZED = "HINDSIGHT_SANITIZE:STRING=address" in (BUILD / "CMakeCache.txt").read_text()
+
+# GCC 12's LeakSanitizer crashes on a loaded library's thread-local data at certain addresses.
+os.environ.setdefault("LSAN_OPTIONS", "intercept_tls_get_addr=0")
 
 
 def _path_without_nsys(mirrors):

@@ -165,8 +165,6 @@ def test_images_are_counted_and_not_shared(capture, tmp_path):
 
 
 def test_commands_do_not_hold_the_images(tmp_path):
-    if "libasan" in run("ldd", HINDSIGHT).stdout:
-        pytest.skip("a sanitizer keeps freed memory")
     capture, images = tmp_path / "run.hind", 4000
     count(capture, [launch(number, "gemm") for number in range(1, images + 1)],
           "--counters", "basic", "--counter-launches", "all")

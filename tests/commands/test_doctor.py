@@ -131,7 +131,8 @@ def test_cupti_that_cannot_work(machine, tmp_path):
 
 
 @pytest.mark.parametrize("files, env, status, words", [
-    ({"proc/7/comm": "ncurses\n"}, {"LD_PRELOAD": "libm.so.6"}, "ok", "None"),
+    ({"proc/7/comm": "ncurses\n"}, {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"},
+     "ok", "None"),
     ({}, {"CUDA_INJECTION64_PATH": "/opt/tool.so"}, "warning", "CUDA_INJECTION64_PATH=/opt/tool.so"),
     ({"proc/7/comm": "cuda-gdb\n"}, {}, "warning", "Running now: cuda-gdb"),
     ({"proc/7/comm": "nv-hostengine\n"}, {}, "note", "tracing does not need")])

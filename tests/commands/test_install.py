@@ -10,11 +10,10 @@ import subprocess
 
 import pytest
 
-from support import BUILD, hindsight, run
+from support import BUILD, SANITIZED, hindsight, run
 
 pytestmark = [pytest.mark.xdist_group("packages"),
-              pytest.mark.skipif("libasan" in run("ldd", BUILD / "bin/hindsight").stdout,
-                                 reason="a sanitizer build is not packaged")]
+              pytest.mark.skipif(SANITIZED, reason="a sanitizer build is not packaged")]
 COMMANDS = re.findall(r"^  ([a-z]+)", hindsight("--help").stdout.split("Subcommands:")[1].split("\n\n")[0], re.M)
 
 

@@ -14,12 +14,11 @@ from pathlib import Path
 import pytest
 from counter_scripts import needs_counters
 from recording import CUPTIS, FAKE, needs_toolkit
-from support import BUILD, ROOT, hindsight_json, run
+from support import BUILD, ROOT, SANITIZED, hindsight_json, run
 
 NOBODY = "65534:65534"
 RECORD = ["record", "-o", "/work/run.hind", "--"]
-pytestmark = pytest.mark.skipif("libasan" in run("ldd", BUILD / "bin/hindsight-collect").stdout,
-                                reason="a sanitizer build needs its runtime libraries")
+pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer build needs its runtime libraries")
 
 
 def unpack_kit(folder, *options):

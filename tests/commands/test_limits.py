@@ -15,19 +15,17 @@ import pytest
 from captures import capture, chunk, definitions, kernels, marker, part, zstd
 from log_samples import bug_report, tar_of, xid
 from ncu_reports import OPENING, block, field, message, record, result, varint
-from support import BUILD, hindsight
+from support import SANITIZED, hindsight
 from traces import annotation, kernel, write_export, write_trace
 
 MIB = 1 << 20
 XID = (xid(79) + "\n").encode()
 EXPANSION = "1000-fold"
 
-# A sanitizer reserves terabytes, and is several times slower.
-SANITIZED = re.search(r"HINDSIGHT_SANITIZE:STRING=\w", (BUILD / "CMakeCache.txt").read_text())
-
 
 def set_caps():
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    # A sanitizer reserves terabytes, and is several times slower.
     resource.setrlimit(resource.RLIMIT_CPU, (200 if SANITIZED else 20,) * 2)
     if not SANITIZED:
         resource.setrlimit(resource.RLIMIT_DATA, (1280 * MIB,) * 2)

@@ -61,8 +61,7 @@ def test_sudden_death_loses_nothing(out, scenario, number, status):
 
 
 def test_more_threads_than_the_spool_has_chunks(out):
-    # GCC 12's LeakSanitizer crashes on a loaded library's thread-local data at certain addresses.
-    record(out, SCENARIOS, "crowd", 1500, env={"ASAN_OPTIONS": "intercept_tls_get_addr=0"})
+    record(out, SCENARIOS, "crowd", 1500)
     found = events(out)
     assert all(event["duration"] >= 0 for event in found) and gaps(out) == []
     assert Counter("own" if event["name"] == str(event["tid"]) else event["name"] for event in found) == {

@@ -335,7 +335,7 @@ def test_the_capture_is_synced_by_a_thread_that_does_not_drain(out):
 
 
 def test_a_thousand_threads_lose_nothing(out):
-    record(out, SCENARIOS, "crowd", 1000, env={"ASAN_OPTIONS": "intercept_tls_get_addr=0"})
+    record(out, SCENARIOS, "crowd", 1000)
     found = annotations(out)
     assert sum(found.values()) == 12_000 and all(ended for _, ended in found) and gaps(out) == []
 

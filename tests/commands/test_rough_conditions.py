@@ -12,11 +12,10 @@ import pytest
 
 from live import Live
 from programs import MS, Program
-from support import BUILD, HINDSIGHT, hindsight, hindsight_json, run
+from support import BUILD, HINDSIGHT, SANITIZED, hindsight, hindsight_json, run
 
 # The default suite takes a tenth. HINDSIGHT_FULL_SIZE=1 gives 10,000 files and a million names.
 SCALE = 10 if os.environ.get("HINDSIGHT_FULL_SIZE") else 1
-SANITIZED = "libasan" in run("ldd", HINDSIGHT).stdout
 FORMATS = re.findall(r"^  \.(\w+)", hindsight("convert", "--help").stdout, re.M)
 PRINTING = [["report"], ["stats", "kernels,api,ranges,steps,tree"], ["kernel"], ["info"],
             ["sql", "SELECT name, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 5"]]
