@@ -45,6 +45,19 @@ std::string_view last_word(std::string_view text) {
   return text.substr(text.find_last_of(" \t") + 1);
 }
 
+// What launchers put first: "node07: ", "[1,0]<stdout>:", "(Worker pid=12) ", "INFO:root:" and "[a.py:1:main]
+// 0 ".
+bool is_a_launchers_prefix(std::string_view before) {
+  const std::string_view word = last_word(before);
+  const std::string_view earlier = before.substr(0, word.data() - before.data());
+  if (word.ends_with(':')) {
+    return word.ends_with(">:") || word.starts_with("INFO:") || word.starts_with("DEBUG:") ||
+           (earlier.empty() && is_lower(word.front()) && std::ranges::any_of(word, is_digit));
+  }
+  return word.ends_with(')') ? before.find("pid=") != kNowhere
+                             : std::ranges::all_of(word, is_digit) && earlier.ends_with("] ");
+}
+
 // A time, a rank, a level, or the mark of `set -x` or of a list.
 bool ends_a_prefix(std::string_view word) {
   return word.empty() || word.ends_with(']') || word.ends_with("]:") ||
@@ -63,14 +76,23 @@ struct Value {
 };
 
 bool is_number(std::string_view word) {
+  word = word.substr(0, word.find_last_not_of(":,;|]") + 1);
   return word == "nan" || word == "inf" ||
-         (word.find_first_not_of("0123456789.-+e") == kNowhere && std::ranges::count(word, '.') <= 1);
+         (!word.empty() && word.find_first_not_of("0123456789.-+e") == kNowhere &&
+          std::ranges::count(word, '.') <= 1);
 }
 
 // What programs label their lines with. None of these holds a space.
 bool is_label(std::string_view name) {
   return is_among(name.substr(name.rfind('_') + 1), {"RANK", "GPU", "DEVICE", "PID", "TID", "ID", "NODE",
                                                      "HOST", "HOSTNAME", "STEP", "EPOCH", "ITER", "LEVEL"});
+}
+
+// These are labels if a number follows.
+bool is_numbered_label(std::string_view name) {
+  return std::ranges::any_of(std::array{"ID"sv, "SIZE"sv, "TASK"sv, "WORKER"sv, "JOB"sv, "PROC"sv, "THREAD"sv,
+                                        "SHARD"sv, "REPLICA"sv, "INDEX"sv, "STAGE"sv, "PORT"sv},
+                             [&](auto ending) { return name.ends_with(ending); });
 }
 
 // What programs print of their progress is no environment, if it is a number.
@@ -81,8 +103,10 @@ bool is_progress(std::string_view name) {
 bool tells_of_trouble(std::string_view text) {
   constexpr size_t kReach = 200;
   text = text.substr(0, kReach);
-  return std::ranges::any_of(std::array{"rror: "sv, " ERROR "sv, " NVRM: "sv, " NCCL WARN "sv},
-                             [&](auto sign) { return text.find(sign) != kNowhere; });
+  return std::ranges::any_of(
+      std::array{"rror: "sv, " ERROR "sv, " NVRM: "sv, " NCCL WARN "sv, " out of memory"sv,
+                 " operation timeout"sv, " Traceback ("sv, "  File \""sv},
+      [&](auto sign) { return text.find(sign) != kNowhere; });
 }
 
 // Where a value ends that is one word or one quotation. kNowhere if that is not plain.
@@ -98,7 +122,7 @@ Value assigned_at(std::string_view line, size_t equals, bool& listing) {
   const std::string_view before = line.substr(0, equals - name.size());
   const bool is_variable = looks_like_a_variable(name);
   const bool starts_a_word = before.empty() || before.ends_with(' ') || before.ends_with('\t') ||
-                             before.ends_with(']') || before.ends_with("]:") || before.ends_with('+');
+                             before.ends_with(']') || before.ends_with(':') || before.ends_with('+');
   if (is_variable && !before.empty() && is_quote(before.back()))
     return is_kept(name) ? Value{} : Value{equals + 1, closing(before.back(), line, equals)};
   if (name.empty() || !starts_a_word) return {};
@@ -108,14 +132,20 @@ Value assigned_at(std::string_view line, size_t equals, bool& listing) {
   const std::string_view word = last_word(near);
   const bool exported = is_among(word, {"export", "ENV", "setenv"}) || near.ends_with("declare -x ");
   const bool passed = is_among(word, {"-e", "--env", "env", "-x"});
-  if (!exported && !(is_variable && (listing || passed || ends_a_prefix(word)))) return {};
+  const auto follows_a_prefix = [&] {
+    // With no space after it, a colon can be part of anything.
+    const bool is_attached = before.ends_with(':') && !before.ends_with("]:");
+    return (!is_attached && (listing || passed || ends_a_prefix(word))) || is_a_launchers_prefix(near);
+  };
+  if (!exported && !(is_variable && follows_a_prefix())) return {};
   listing |= is_allowed_variable(name);
   if (is_kept(name)) return {};
   // A label before a message must not take the message with it.
   if (const size_t end = exported ? kNowhere : end_of_word(line, equals + 1); end != kNowhere) {
     const std::string_view value = line.substr(equals + 1, end - equals - 1);
     const bool stays = is_progress(name) && is_number(value);
-    if (stays || is_label(name) || tells_of_trouble(line.substr(end))) {
+    if (stays || is_label(name) || (is_numbered_label(name) && is_number(value)) ||
+        tells_of_trouble(line.substr(end))) {
       listing = true;
       return stays ? Value{} : Value{equals + 1, end};
     }

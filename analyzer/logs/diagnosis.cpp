@@ -240,6 +240,7 @@ std::vector<LogFile> files_of(const Scan& scan, const std::vector<Origin>& origi
       if (time.unix_ns) file.unix_ns.cover({*time.unix_ns, *time.unix_ns});
       file.year_assumed |= time.year_assumed;
       file.zone_assumed |= time.zone_assumed;
+      file.order_assumed |= time.order_assumed;
     }
   }
   return files;

@@ -18,6 +18,7 @@ struct LogFile {
   Interval unix_ns;
   bool year_assumed = false;
   bool zone_assumed = false;
+  bool order_assumed = false;
 };
 
 // The last Python exception in a recording's output.

@@ -74,6 +74,7 @@ LogRow LogRows::operator[](size_t row) const {
   if (const double uptime = table.reading[row]; uptime >= 0 && uptime < kLongestUptime)
     time.uptime_ns = std::llround(uptime * 1e6) * 1000;
   time.year_assumed = result.place->assumed.starts_with("year");
+  time.order_assumed = result.place->assumed.starts_with("order");
   time.zone_assumed = result.place->assumed.ends_with("zone");
   return result;
 }

@@ -20,6 +20,7 @@ struct LogTime {
   std::optional<int64_t> own_ns;  // On its origin's clock. Only a recording's lines have this.
   bool year_assumed = false;
   bool zone_assumed = false;
+  bool order_assumed = false;  // Of day and month.
 
   bool known() const { return unix_ns || uptime_ns || own_ns; }
 };

@@ -99,6 +99,13 @@ std::set<std::string> LineSink::sources() const {
   return sources;
 }
 
+bool LineSink::is_one_text_log() const {
+  return has_only_numbered_lines_ && std::ranges::all_of(groups_, [&](const auto& it) {
+           const LineGroup& first = groups_.begin()->second;
+           return it.second.origin == first.origin && it.second.file == first.file;
+         });
+}
+
 void LineSink::note_gpus(const Matches& matches) {
   constexpr size_t kMostGpus = 64;
   std::string_view previous;
@@ -128,6 +135,7 @@ Sink::Commit LineSink::consume(const Batch& batch) {
       if (std::exchange(place, row.place) != row.place) group = group_of(batch.origin, *row.place);
       const std::span<const Match> own = take_matches(rest, at);
       if (row.line != kMissing) group.second->observe(row, own);
+      has_only_numbered_lines_ &= row.line != kMissing;
       const int64_t severity = severity_of(batch[hind::LOG].status[at], own);
       if (!passes[at] || (filter_.severity && (severity == kMissing || severity > *filter_.severity)))
         continue;
@@ -154,7 +162,8 @@ std::optional<int64_t> MergedClock::own_time(const Line& line) {
   const LineGroup& group = *line.group;
   const LogTime& time = line.time;
   if (time.own_ns) return clocks_[group.origin].to_unix(*time.own_ns);
-  if (!time.known() || (time.unix_ns && !time.year_assumed && !time.zone_assumed)) return time.unix_ns;
+  const bool is_assumed = time.year_assumed || time.zone_assumed || time.order_assumed;
+  if (!time.known() || (time.unix_ns && !is_assumed)) return time.unix_ns;
   if (!time.unix_ns && line.boots_back() != 0) return std::nullopt;
   const auto assume = [&](std::string_view what) {
     assumptions_.insert(fmt::format("{}: {}", cited_file(origins_[group.origin].file, group.file), what));
@@ -172,7 +181,10 @@ std::optional<int64_t> MergedClock::own_time(const Line& line) {
     return clocks_[at].to_unix(placing->time);
   }
   if (time.unix_ns && told_.insert(line.group).second) {
-    if (time.year_assumed) assume("The log gives no year, so it was taken from the file's date.");
+    if (time.year_assumed)
+      assume("The log gives no year, so it was taken from the date of the file or its bundle.");
+    if (time.order_assumed)
+      assume("The log's first dates do not show their order, so 3/5 is taken for 5 March and 3-5 for 3 May.");
     if (time.zone_assumed) assume("The log gives no time zone, so this machine's was taken.");
   }
   return time.unix_ns;

@@ -62,12 +62,15 @@ class LineSink final : public Sink {
   std::set<std::string> sources() const;
   const std::set<std::string>& gpus() const { return gpus_; }
 
+  bool is_one_text_log() const;
+
  private:
   std::pair<const LineGroup*, BootCounter*> group_of(uint32_t origin, const LogPlace& place);
   void note_gpus(const Matches& matches);
 
   LineFilter filter_;
   Take take_;
+  bool has_only_numbered_lines_ = true;
   std::set<std::string> gpus_;
   std::map<std::tuple<uint32_t, std::string, std::string>, size_t> logs_;
   std::map<std::pair<size_t, std::string>, BootCounter> boots_;

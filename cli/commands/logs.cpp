@@ -163,7 +163,7 @@ class Printer {
       if (!options_.boots.empty() && std::ranges::count(options_.boots, line.boots_back()) == 0) return false;
       return is_wanted_file(line, origins[line.group->origin].file);
     });
-    if (!is_one_log()) std::ranges::stable_sort(entries, {}, &LogEntry::unix_ns);
+    if (!sink.is_one_text_log()) std::ranges::stable_sort(entries, {}, &LogEntry::unix_ns);
     if (const size_t top = options_.output.top.value_or(0); top > 0 && top < entries.size())
       entries.resize(top);
     std::ranges::for_each(clock.assumptions(), tell);

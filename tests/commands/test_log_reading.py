@@ -35,6 +35,9 @@ ELEVEN = int(datetime(2024, 3, 5, 11, tzinfo=timezone.utc).timestamp()) * 10**9
     *[(f"Fri Mar  5 11:00:00 {rest} ", ELEVEN - (3 * 365 + 1) * 86400 * 10**9, None, None, None)
       for rest in ("2021", "UTC 2021", "WET 2021", "AM UTC 2021")],
     ("Mar  5 11:00:00 2048 bytes: ", ELEVEN, None, None, None),
+    ("2024-03-05 13:00:00+02 ", ELEVEN, None, None, None),
+    ("Tue 2024-03-05 12:00:00 CET node-a kernel: ", ELEVEN, None, "node-a", None),
+    ("[2024-03-05 03:00:00 PST] ", ELEVEN, None, None, None),
     ("[Mar 5 11:00] ", ELEVEN, None, None, None),
     ("kern  :warn  : 2024-03-05T11:00:00,250000+00:00 ", ELEVEN + 250_000_000, None, None, "warning"),
     ("2024-03-05T06:00:00.25-05:00 node-a kernel: ", ELEVEN + 250_000_000, None, "node-a", None),
@@ -66,6 +69,15 @@ def test_a_logs_span_is_that_of_its_dated_lines(tmp_path, padding):
     assert (row["from"], row["to"]) == ("2024-03-05 11:00:00 UTC", "2024-03-05 16:33:19 UTC")
 
 
+@pytest.mark.parametrize("dates, read, assumed", [
+    ("03-12-2025 03-13-2025", "03-12 03-13", None), ("03/11/2025 13/11/2025", "11-03 11-13", None),
+    ("03/11/2025 03/12/2025", "03-11 03-12", "order of day and month")])
+def test_a_log_has_one_order_of_day_and_month(tmp_path, dates, read, assumed):
+    path = write(tmp_path, *[f"{it} 10:00:00Z hello" for it in dates.split()])
+    assert [it["time"][5:10] for it in lines(path)] == read.split()
+    assert report(path)["logs"][0]["assumed"] == assumed
+
+
 def test_a_converted_log_keeps_the_order_of_its_lines(tmp_path):
     generator = random.Random(4)
     said = [generator.choice([f"2024-03-05 11:00:{at:02} ", f"[  {at}.000000] ", ""]) + f"line {at}"
@@ -74,6 +86,9 @@ def test_a_converted_log_keeps_the_order_of_its_lines(tmp_path):
     hindsight("convert", path, "-o", copy)
     assert [(it["text"], it["time_ns"]) for it in hindsight_json("stats", "logs", copy)["logs"]] == [
         (it, None) for it in said]
+    shuffled = write(tmp_path, *generator.sample(said, len(said)), name="b.log")
+    hindsight("convert", shuffled, "-o", tmp_path / "b.hind")
+    assert [it["text"] for it in lines(tmp_path / "b.hind")] == shuffled.read_text().splitlines()
     since = ["--since", "2024-03-05 11:00:30"]
     assert [it["text"] for it in lines(copy, *since)] == [it["text"] for it in lines(path, *since)] != []
     undated = hindsight("sql", "--format", "csv", "SELECT line FROM logs WHERE clock_ns IS NULL", copy).stdout

@@ -119,6 +119,7 @@ class RowWriter {
   std::string_view assumed_in(const Stamp& stamp) const {
     if (!stamp.time) return "";
     const bool zone = !stamp.time->zone_seconds && !defaults_.zone_seconds;
+    if (stamp.time->either_order && !defaults_.month_first) return zone ? "order,zone" : "order";
     if (stamp.time->year != 0) return zone ? "zone" : "";
     return zone ? "year,zone" : "year";
   }

@@ -107,8 +107,11 @@ std::optional<CalendarTime> numeric_date(std::string_view word, Stamp& stamp) {
   }
   if (first > 31) return date(first, second, third);
   if (third < 1000) return std::nullopt;
-  const bool month_first = word.find('/') != std::string_view::npos && first <= 12;
-  return month_first ? date(third, first, second) : date(third, second, first);
+  const bool month_first = second > 12 || (word.find('/') != std::string_view::npos && first <= 12);
+  CalendarTime time = month_first ? date(third, first, second) : date(third, second, first);
+  time.month_first = month_first;
+  time.either_order = first <= 12 && second <= 12 && word.find('.') == std::string_view::npos;
+  return time;
 }
 
 // The date that ends `before`, which loses it.
@@ -124,16 +127,37 @@ std::optional<CalendarTime> take_date(std::string_view& before, Stamp& stamp) {
   return month == 0 ? std::nullopt : std::optional(date(year.value_or(0), month, *day));
 }
 
+// CST and IST are left out, since each names several zones.
+std::optional<int> take_zone_name(Cursor& cursor) {
+  using Zone = std::pair<std::string_view, int>;
+  static constexpr auto kHoursEast = std::to_array<Zone>(
+      {{"WET", 0},  {"WEST", 1}, {"BST", 1},  {"CET", 1},  {"CEST", 2}, {"EET", 2},   {"EEST", 3},
+       {"MSK", 3},  {"HKT", 8},  {"SGT", 8},  {"JST", 9},  {"KST", 9},  {"AEST", 10}, {"AEDT", 11},
+       {"EST", -5}, {"EDT", -4}, {"CDT", -5}, {"MST", -7}, {"MDT", -6}, {"PST", -8},  {"PDT", -7}});
+  if (cursor.rest.empty() || !is_upper(cursor.rest.front())) return std::nullopt;
+  const std::string_view head = cursor.rest.substr(0, 5);
+  const auto* zone = std::ranges::find(kHoursEast, head.substr(0, head.find_first_of(" ]:,")), &Zone::first);
+  if (zone == kHoursEast.end()) return std::nullopt;
+  cursor.take(zone->first);
+  return zone->second * 3600;
+}
+
 std::optional<int> take_zone(Cursor& cursor) {
   if (cursor.take("Z") || cursor.take(" UTC") || cursor.take(" GMT")) return 0;
   Cursor ahead = cursor;
-  ahead.take(" ");
+  const bool is_attached = !ahead.take(" ");
+  if (const std::optional<int> named = is_attached ? std::nullopt : take_zone_name(ahead)) {
+    cursor = ahead;
+    return named;
+  }
   const bool west = ahead.rest.starts_with('-');
   int64_t hour = 0;
   int64_t minute = 0;
   if (!ahead.take_any("+-") || !ahead.number(hour, 2, 2) || hour > 14) return std::nullopt;
+  const bool hours_only =
+      is_attached && (ahead.rest.empty() || ahead.rest.starts_with(' ') || ahead.rest.starts_with(']'));
   ahead.take(":");
-  if (!ahead.number(minute, 2, 2)) return std::nullopt;
+  if (!hours_only && !ahead.number(minute, 2, 2)) return std::nullopt;
   cursor = ahead;
   return static_cast<int>((west ? -60 : 60) * (hour * 60 + minute));
 }
@@ -395,7 +419,18 @@ int64_t severity_word_in(std::string_view line) {
   return kMissing;
 }
 
-std::optional<int64_t> unix_ns(const CalendarTime& time, const TimeDefaults& defaults) {
+std::optional<bool> month_first_in(std::string_view text) {
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    end = std::min(text.find('\n', begin), text.size());
+    const std::optional<CalendarTime> time = stamp_of(text.substr(begin, end - begin)).time;
+    if (time && !time->either_order) return time->month_first;
+  }
+  return std::nullopt;
+}
+
+std::optional<int64_t> unix_ns(CalendarTime time, const TimeDefaults& defaults) {
+  if (time.either_order && defaults.month_first && defaults.month_first != time.month_first)
+    std::swap(time.month, time.day);
   const auto seconds_in = [&](int year_number) -> std::optional<int64_t> {
     const year_month_day day{year(year_number), month(time.month), std::chrono::day(time.day)};
     if (!day.ok() || year_number < 1970 || year_number > 2200) return std::nullopt;

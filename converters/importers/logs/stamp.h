@@ -16,6 +16,8 @@ struct CalendarTime {
   int day = 0;
   int64_t since_midnight_ns = 0;
   std::optional<int> zone_seconds;  // East of UTC.
+  std::optional<bool> month_first;  // How it was read, if it is all numbers with the year last.
+  bool either_order = false;        // As 03/04/2025 can be.
 };
 
 struct Stamp {
@@ -38,9 +40,13 @@ int64_t severity_word_in(std::string_view line);
 struct TimeDefaults {
   int64_t written_s = 0;            // The Unix time by which the log had been written.
   std::optional<int> zone_seconds;  // Otherwise this machine's time zone is used.
+  std::optional<bool> month_first;  // Otherwise it is so with slashes, and not with dashes.
 };
 
+// The order of day and month in a log, as the first date in `text` that leaves no doubt has it.
+std::optional<bool> month_first_in(std::string_view text);
+
 // Nothing if there is no such date, or nanoseconds cannot count to it.
-std::optional<int64_t> unix_ns(const CalendarTime& time, const TimeDefaults& defaults);
+std::optional<int64_t> unix_ns(CalendarTime time, const TimeDefaults& defaults);
 
 }  // namespace hindsight::logs

@@ -89,6 +89,7 @@ class TextSource final : public Source {
       read_opening(unread_, log_->host, log_->defaults);
       if (!member_.in_bundle && !log_->host.empty()) facts_.mutable_run()->set_host(log_->host);
     } else {
+      log_->defaults.month_first = month_first_in(unread_);
       choose_readers();
     }
   }
