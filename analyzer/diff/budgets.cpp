@@ -64,6 +64,8 @@ std::vector<Budget> parse_budgets(std::string_view text, const std::string& file
     if (RE2::FullMatch(line, kHeader)) {
       if (budgets.empty()) fault.reset();  // What stands above a header is a title.
     } else if (const std::optional<Budget> budget = budget_in(line)) {
+      if (budget->kind == "step" && std::ranges::count(budgets, "step", &Budget::kind) > 0)
+        throw Error(file, fmt::format("line {} is a second budget for the step. Keep one of them.", number));
       budgets.push_back(*budget);
     } else if (!fault) {
       fault = {number, line.substr(0, 80)};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzer/failed_calls.h"
+#include "analyzer/logs/traceback.h"
 #include "formats/privacy.h"
 
 namespace hindsight::diff {
@@ -19,11 +20,6 @@ constexpr std::string_view kOftenCaught = "cuda-out-of-memory host-allocation-fa
 
 bool is_own_output(const logs::Stream& stream) {
   return stream.is_recorded() && (stream.sources.contains("stdout") || stream.sources.contains("stderr"));
-}
-
-std::string quote_of(std::string_view line) {
-  constexpr size_t kLongest = 160;
-  return fmt::format("\"{:.{}}\".", mask_secrets(line), kLongest);
 }
 
 }  // namespace
@@ -69,23 +65,27 @@ Needs PrintedFaultSink::needs() const {
 std::map<uint32_t, PrintedFaults> PrintedFaultSink::finish() {
   const logs::Scan scan = scan_.finish();
   std::map<uint32_t, PrintedFaults> faults;
+  // A summary keeps these texts, so they quote no output.
   const auto add_survivable = [&](const logs::Stream& stream, const logs::LogTime& time,
-                                  std::string_view line) {
+                                  const std::string& what) {
     PrintedFaults& own = faults[stream.origin];
     if (time.own_ns.value_or(INT64_MIN) <= own.last_time) return;
-    own.last = "did no more work after it printed " + quote_of(line);
+    own.last = "did no more work after it printed " + what + ".";
     own.last_time = time.own_ns.value_or(INT64_MIN);
   };
   for (const logs::Stream& stream : scan.streams) {
-    if (is_own_output(stream)) add_survivable(stream, stream.exception_time, stream.exception);
+    if (is_own_output(stream)) {
+      add_survivable(stream, stream.exception_time,
+                     fmt::format("a Python traceback ({})", logs::exception_name(stream.exception)));
+    }
   }
   for (const logs::Incident& it : scan.incidents) {
     if (!is_own_output(*it.stream) || it.rule->title.empty()) continue;
+    const std::string_view id = it.rule->id;
     std::string& fatal = faults[it.stream->origin].fatal;
-    if (fatal.empty() && logs::lists(kFatalLines, it.rule->id))
-      fatal = "printed a fatal error: " + quote_of(it.text);
-    if (it.rule->severity == hind::Note::ERROR && !logs::lists(kOftenCaught, it.rule->id))
-      add_survivable(*it.stream, it.last, it.text);
+    if (fatal.empty() && logs::lists(kFatalLines, id)) fatal = fmt::format("printed a fatal error ({}).", id);
+    if ((it.rule->severity == hind::Note::ERROR && !logs::lists(kOftenCaught, id)) || id == "process-aborted")
+      add_survivable(*it.stream, it.last, fmt::format("an error ({})", id));
   }
   return faults;
 }

@@ -24,7 +24,7 @@ target_sources(hindsight_analyzer PRIVATE
   tables/codes.cpp
   tables/cuda.cpp
   tables/faults.cpp
+  tables/last_words.cpp
   tables/machine.cpp
   tables/nccl.cpp
-  tables/python.cpp
   tables/tools.cpp)

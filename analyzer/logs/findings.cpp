@@ -108,7 +108,7 @@ bool tells_of(const Finding& finding, const Problem& problem) {
   if (problem.id.starts_with("xid-"))
     return lists("xid xid-elsewhere", finding.id) &&
            finding.title.starts_with("Xid " + problem.id.substr(4) + " ");
-  return (problem.id == "python-exception" && finding.id == "abnormal-ending") ||
+  return (lists("python-exception process-aborted", problem.id) && finding.id == "abnormal-ending") ||
          (problem.id == "host-out-of-memory" && finding.id == "out-of-memory") ||
          (problem.id == "cuda-watchdog" && finding.id == "display-watchdog") ||
          (lists("cuda-kernel-fault cuda-assertion", problem.id) && finding.id == "gpu-fault");
@@ -158,7 +158,8 @@ void log_problems(const Report& report, std::vector<Finding>& findings) {
                   hind::Note::INFO,
                   "Some GPU faults in the logs could not be placed in the run",
                   {},
-                  "If a log has no time zone and is from elsewhere, run again with TZ set to its zone."};
+                  "If a log has no time zone and is from elsewhere, run again with TZ set to its zone. "
+                  "A converted log keeps the zone of its conversion."};
   for (const Unjoined& it : report.logs.not_joined) {
     if (finding.evidence.size() < kMostListed) finding.evidence.push_back(it.text);
   }
@@ -183,9 +184,11 @@ Table log_files_table(const LogDiagnosis& diagnosis) {
        {{"from", "From", Unit::text, medium}, [=](const LogFile& it) { return time(it, it.unix_ns.begin); }},
        {{"to", "To", Unit::text, medium}, [=](const LogFile& it) { return time(it, it.unix_ns.end); }},
        {{"assumed", "Assumed", Unit::text, high}, [](const LogFile& it) {
-          return text_or_unknown(it.year_assumed   ? it.zone_assumed ? "year, time zone" : "year"
-                                 : it.zone_assumed ? "time zone"
-                                                   : "");
+          std::vector<std::string_view> assumed;
+          if (it.year_assumed) assumed.emplace_back("year");
+          if (it.order_assumed) assumed.emplace_back("order of day and month");
+          if (it.zone_assumed) assumed.emplace_back("time zone");
+          return text_or_unknown(fmt::format("{}", fmt::join(assumed, ", ")));
         }}});
   table.upright_if_single = true;
   table.limit_to(6);

@@ -8,7 +8,7 @@ namespace hindsight::logs {
 std::span<const LogRule> log_rules() {
   static const std::vector<LogRule> kRules = [] {
     std::vector<LogRule> rules;
-    for (const auto table : {fault_rules, machine_rules, tool_rules, nccl_rules, cuda_rules, python_rules})
+    for (const auto table : {fault_rules, machine_rules, tool_rules, nccl_rules, cuda_rules, last_word_rules})
       std::ranges::move(table(), std::back_inserter(rules));
     return rules;
   }();

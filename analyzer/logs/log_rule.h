@@ -52,11 +52,11 @@ const LogRule& log_rule(std::string_view id);
 
 bool lists(std::string_view ids, std::string_view id);
 
-std::vector<LogRule> fault_rules();    // tables/faults.cpp
-std::vector<LogRule> machine_rules();  // tables/machine.cpp
-std::vector<LogRule> tool_rules();     // tables/tools.cpp
-std::vector<LogRule> nccl_rules();     // tables/nccl.cpp
-std::vector<LogRule> cuda_rules();     // tables/cuda.cpp
-std::vector<LogRule> python_rules();   // tables/python.cpp
+std::vector<LogRule> fault_rules();      // tables/faults.cpp
+std::vector<LogRule> machine_rules();    // tables/machine.cpp
+std::vector<LogRule> tool_rules();       // tables/tools.cpp
+std::vector<LogRule> nccl_rules();       // tables/nccl.cpp
+std::vector<LogRule> cuda_rules();       // tables/cuda.cpp
+std::vector<LogRule> last_word_rules();  // tables/last_words.cpp
 
 }  // namespace hindsight::logs

@@ -138,7 +138,18 @@ std::string_view field_in(std::span<const FieldView> fields, std::string_view na
 }
 
 void find_keywords(std::string_view text, std::vector<size_t>& offsets) {
-  for (const KeywordSet::Found& found : keywords().find(text)) offsets.push_back(found.offset);
+  static const LogRule& kFrame = log_rule("python-frame");
+  bool has_frames = false;
+  for (const KeywordSet::Found& found : keywords().find(text)) {
+    offsets.push_back(found.offset);
+    if (&keywords().signs[keywords().sign_of_keyword[found.keyword]].rule != &kFrame) continue;
+    // After the last frame come its source, a line of carets, and an exception of any name.
+    has_frames = true;
+    size_t end = found.offset;
+    for (int lines = 0; lines < 3 && (end = text.find('\n', end)) < text.size() - 1; ++lines)
+      offsets.push_back(++end);
+  }
+  if (has_frames) std::ranges::sort(offsets);
 }
 
 void match_line(std::string_view line, size_t row, Matches& matches) {

@@ -1,6 +1,7 @@
 #include "analyzer/logs/scan.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include "analyzer/logs/traceback.h"
@@ -112,11 +113,15 @@ class ScanSink::Collector {
         stream.exception = raised.substr(0, kLongestText);
         stream.exception_time = row.time;
       }
-      if (own.empty() || open->tracebacks.is_source(row.text, open->position)) continue;
+      if (open->tracebacks.is_source(row.text, open->position)) continue;
+      bool shows_a_problem = false;
       for (const Match& match : own) {
-        if (!raised.empty() || match.rule->id != "python-exception")
-          add(*open, row, *match.rule, matches.fields_of(match));
+        if (match.rule == &exception_rule_) continue;
+        add(*open, row, *match.rule, matches.fields_of(match));
+        shows_a_problem |= !match.rule->title.empty();
       }
+      if (!raised.empty() && !shows_a_problem && !retells_a_failure(raised))
+        add(*open, row, exception_rule_, std::array{FieldView{"key", exception_name(raised)}});
     }
   }
 
@@ -271,6 +276,7 @@ class ScanSink::Collector {
     list.pop_front();
   }
 
+  const LogRule& exception_rule_ = log_rule("python-exception");
   Scan scan_;
   std::map<std::tuple<uint32_t, std::string, std::string, std::string>, OpenStream, ByText> streams_;
   std::set<const LogRule*> lenders_;

@@ -334,7 +334,9 @@ class ProfileTables final : public TableMaker {
           "none: this needs collectives on several GPUs of one recording, or of recordings that carry their "
           "ranks";
     if (profile_.lanes.empty() && which.key != "bandwidth")
-      table.if_empty = "none: the input has no true timeline";
+      table.if_empty = options_.filter.windows.empty()
+                           ? "none: the input has no true timeline"
+                           : "none: the input has no true timeline, or no work in that time";
     return table;
   }
 

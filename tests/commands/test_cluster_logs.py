@@ -1,5 +1,7 @@
 """Logs as schedulers, containers and launchers leave them. Every line is simulated, and every name made up."""
 
+import json
+
 import pytest
 
 from log_samples import BANNER, LOADING, ids, lines, problems, report, write, xid
@@ -28,6 +30,7 @@ TRACE = "RIP: 0010:_nv000001rm+0x1b/0x90 [nvidia]"
     ("rendezvous-failed", ["DistNetworkError: The server socket has failed to listen on any local network address"]),
     ("gloo-failed", ["RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer [10.0.0.2]:4"]),
     ("driver-out-of-memory", ["NVRM: nvCheckOkFailedNoLog: Check failed: Out of memory [NV_ERR_NO_MEMORY]"]),
+    ("nccl-timeout", [TIMEOUT, "terminate called after throwing an instance of 'c10::DistBackendError'"]),
     ("retold-xid", ["dcgm-health: GPU 3 reported XID error 79"]),
     ("nccl-stuck", [STUCK]),
     ("nccl-timeout", [TIMEOUT, STUCK]),
@@ -119,7 +122,8 @@ def test_environments_and_logins_reach_no_copy(tmp_path, copies):
         "ipmitool -H b -U admin -P @ sel list", "docker login -u b -p @ nvcr.io", "wandb login @0123456789",
         "  wandb_api_key ........ @", "GET /c?sv=1&sig=@0123456789", "+ mysql -uroot -p@ runs",
         "RANK=0 MY_CONN=a @ ./app", "HOST=@ STEP=@ MY_CONN=@", "MY_CONN=1 @", 'JOB_ID="a @" ok', "CFLAGS=-Werror -I@",
-        '{"log":"HOST=a\\"@ b","stream":"stdout"}'])]
+        '{"log":"HOST=a\\"@ b","stream":"stdout"}', "node07: MY_CONN=@", "[1,0]<stdout>:MY_CONN=@",
+        "INFO:root:MY_CONN=@", "(Worker pid=12) MY_CONN=@", "[11:00:00,1] [INFO] [launch.py:138:main] 0 MY_CONN=@"])]
     kept = ["NCCL_DEBUG=INFO", "'OMP_NUM_THREADS': '8'", "CUDA_VERSION=12.4", '"stream":"stdout"',
             "microcode: sig=0x50654", 'PRETTY_NAME="Debian 12"', "Vector table: BAR=0 offset=0"]
     for text in [*copies(said + kept[-3:]), "\n".join(it["text"] for it in lines(tmp_path / "a.log"))]:
@@ -128,9 +132,12 @@ def test_environments_and_logins_reach_no_copy(tmp_path, copies):
 
 @pytest.mark.parametrize("label, shown", [
     ("RANK=3", "RANK=3"), ("[rank3]: LOCAL_RANK=3 GPU=1", "[rank3]: LOCAL_RANK=3 GPU=1"), ("NODE=a7", "NODE=***"),
-    ('JOB_ID="a 7" PID=9', "JOB_ID=*** PID=9"), ("SHARD=b", "SHARD=***"), ("STEP=1 LOSS=nan", "STEP=1 LOSS=nan")])
+    ('JOB_ID="a 7" PID=9', "JOB_ID=*** PID=9"), ("SHARD=b", "SHARD=***"), ("STEP=1 LOSS=nan", "STEP=1 LOSS=nan"),
+    ("RANK=3 WORLD_SIZE=8", "RANK=3 WORLD_SIZE=***"), ("SLURM_PROCID=3", "SLURM_PROCID=***"),
+    ("RANK=3, STEP=10:", "RANK=3, STEP=10:")])
 def test_a_label_does_not_take_its_message_with_it(tmp_path, copies, label, shown):
     said = ["RuntimeError: CUDA error: an illegal memory access was encountered", xid(48)]
+    said += [] if label == "SHARD=b" else ["Failed to initialize NVML"]
     bundled = copies([f"{label} {it}" for it in said])[0]
     assert all(f"{shown} {it}\n" in bundled for it in said)
     for name in ("a.log", "box.hind", "a.log.hind", "box.hind.hind"):
@@ -146,6 +153,16 @@ def test_the_exception_that_ends_a_traceback_is_named(tmp_path, prefix, raised):
     path = write(tmp_path, *[prefix + it for it in ("starting", *TRACEBACK, raised, "bye")])
     assert [it["title"] for it in problems(path)] == ["Python raised " + raised.split(":")[0]]
     assert prefix + raised in [it["text"] for it in lines(path, "--severity", "warning")]
+
+
+@pytest.mark.parametrize("said, name", [
+    ([*TRACEBACK, "    ^^^^^", "subprocess.TimeoutExpired: 5 s"], "TimeoutExpired"),
+    ([json.dumps({"level": "ERROR", "exc": "\n".join([*TRACEBACK, "ValueError: nan"])})], "ValueError"),
+    (["\r 40%|####  | 4/10 [49.5it/s]" + TRACEBACK[0], *TRACEBACK[1:], "OSError: full"], "OSError"),
+    (["  + Exception Group " + TRACEBACK[0], *["  | " + it for it in (*TRACEBACK[1:], "ExceptionGroup: two")]],
+     "ExceptionGroup")])
+def test_other_shapes_of_traceback(tmp_path, said, name):
+    assert [it["title"] for it in problems(write(tmp_path, "starting", *said, "bye"))] == ["Python raised " + name]
 
 
 @pytest.mark.parametrize("said", [["retrying after TimeoutError: 3 s"], ["ValueError: quoted"],

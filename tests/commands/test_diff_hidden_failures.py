@@ -29,17 +29,22 @@ def healthy(tmp_path_factory):
 @pytest.mark.parametrize("plan, words", [
     (STEP * 10 + "exit:1\n", "10 steps where the same command made 40"),
     (STEP * 10 + "push:step\nexit:1\n", "how the process that did the work ended"),
-    (STEP * 40 + "say:Segmentation fault (core dumped)\n", 'printed a fatal error: "Segmentation fault'),
-    (STEP * 40 + "say:RuntimeError: CUDA error: an illegal memory access was encountered\n", "illegal memory access"),
-    (STEP * 40 + TRACEBACK + "OSError: disk full\n", 'no more work after it printed "OSError: disk full"'),
-    (STEP * 40 + TRACEBACK + "torch.OutOfMemoryError: CUDA out of memory.\n", "CUDA out of memory"),
-    (STEP * 40 + "say:CUDA error: no kernel image is available for execution on the device\n", "no kernel image"),
-    (STEP * 40 + "say:gemm failed: CUBLAS_STATUS_EXECUTION_FAILED\n", "CUBLAS_STATUS_EXECUTION_FAILED"),
-], ids=["between steps", "inside a step", "a shell's message", "a GPU fault", "an exception", "no memory", "no code",
-        "a library"])
+    (STEP * 40 + "say:Segmentation fault (core dumped)\n", "printed a fatal error (child-crashed)"),
+    (STEP * 40 + "say:RuntimeError: CUDA error: an illegal memory access was encountered\n", "cuda-kernel-fault"),
+    (STEP * 40 + TRACEBACK + "OSError: disk full\n", "no more work after it printed a Python traceback (OSError)"),
+    (STEP * 40 + TRACEBACK.replace("Trace", "40/40 [49.5it/s]Trace") + "a.b.Gone: disk full\n", "(Gone)"),
+    (STEP * 40 + "say:terminate called after throwing an instance of 'full'\n", "process-aborted"),
+    (STEP * 40 + "say:Fatal Python error: Segmentation fault\n", "process-aborted"),
+    (STEP * 40 + "say:GPUassert: too many resources requested for launch a.cu 9\n", "cuda-error"),
+    (STEP * 40 + TRACEBACK + "torch.OutOfMemoryError: CUDA out of memory.\n", "OutOfMemoryError"),
+    (STEP * 40 + "say:CUDA error: no kernel image is available for execution on the device\n", "no-kernel-image"),
+    (STEP * 40 + "say:gemm failed: CUBLAS_STATUS_EXECUTION_FAILED\n", "cuda-error"),
+], ids=["between steps", "inside a step", "a shell's message", "a GPU fault", "an exception", "after a bar", "C++",
+        "faulthandler", "an assertion", "no memory", "no code", "a library"])
 def test_a_failure_that_the_status_hides(healthy, tmp_path, plan, words):
     failed = record_behind_a_pipe(tmp_path / "failed", plan)
     hindsight("summarize", failed, "-o", tmp_path / "failed.json")
+    assert "disk full" not in (tmp_path / "failed.json").read_text()
     for side in (failed, tmp_path / "failed.json"):
         result = hindsight_json("diff", healthy, side, *WIDE, status=3)
         assert result["verdict"] == "not-comparable" and words in result["reasons"][0]
@@ -47,6 +52,7 @@ def test_a_failure_that_the_status_hides(healthy, tmp_path, plan, words):
 
 def test_trouble_that_a_program_survives_is_no_failure(healthy, tmp_path):
     said = "say:CUDA out of memory. Tried to allocate 2.00 GiB\nsay:Aborted 3 requests\nsay:aborted\n"
+    said += "say:--- Logging error ---\n" + TRACEBACK + "TypeError: x\nsay:CUDA error: driver shutting down\n"
     # The pause lets the pipe deliver the traceback before the last step.
     plan = TRACEBACK + "OSError: trying again\nsleep:1000\n" + STEP * 40 + said
     result = hindsight_json("diff", healthy, record_behind_a_pipe(tmp_path / "fine", plan))
@@ -106,6 +112,11 @@ def test_an_unset_variable_does_not_turn_the_gate_off(sides, option):
 @pytest.mark.parametrize("stray, words", [(["-o", "a.html"], "html > FILE"), (["--x", "y"], "expected: --x y")])
 def test_stray_arguments_are_named_in_order(sides, stray, words):
     assert words in hindsight("diff", *sides, *stray, status=2).stderr
+
+
+def test_two_budgets_for_the_step_are_refused(sides, tmp_path):
+    (tmp_path / "budgets").write_text("step 1%\nstep 50%\n")
+    assert "line 2 is a second" in hindsight("diff", *sides, "--budgets", tmp_path / "budgets", status=2).stderr
 
 
 def test_a_mistyped_program_leaves_the_baseline(healthy, tmp_path):

@@ -11,7 +11,7 @@ using hind::Note;
 
 constexpr std::string_view kAfterAnError =
     "cuda-error cuda-call-failed sanitizer-api-error profiled-program-failed profiler-no-kernels "
-    "nccl-cuda-error nccl-failed nccl-peer-gone nccl-timeout nccl-stuck rank-failed";
+    "nccl-cuda-error nccl-failed nccl-peer-gone nccl-timeout nccl-stuck rank-failed process-aborted";
 
 }  // namespace
 
@@ -190,7 +190,8 @@ std::vector<LogRule> cuda_rules() {
       {.id = "cuda-error",
        .signs = {{"CUDA error: |CUDA runtime error|CUDA driver error",
                   R"(CUDA (?:runtime |driver )?error(?: \(\d+\) )?: (?P<error>[^"\\]*\w))",
-                  "no error|success"},
+                  "no error|success|driver shutting down"},
+                 {"GPUassert: ", R"(GPUassert: (?P<error>[a-z -]*[a-z]) )", "no error|driver shutting down"},
                  {"CUBLAS_STATUS_|CUDNN_STATUS_", R"((?:error|fail).*(?P<error>CU(?:BLAS|DNN)_STATUS_\w+))",
                   "_SUCCESS|_NOT_SUPPORTED"},
                  {"cudaError", R"((?:failed: |code=\d+\()(?P<error>cudaError[a-z]+))",

@@ -10,7 +10,7 @@ using enum Confidence;
 using hind::Note;
 
 constexpr std::string_view kAfterAFailure =
-    "nccl-warning nccl-failed nccl-peer-gone nccl-timeout nccl-stuck rank-failed";
+    "nccl-warning nccl-failed nccl-peer-gone nccl-timeout nccl-stuck rank-failed process-aborted";
 
 }  // namespace
 
@@ -115,7 +115,7 @@ std::vector<LogRule> nccl_rules() {
        .title = "An NCCL peer went away",
        .evidence = "The ranks that report this are witnesses.",
        .advice = "Find the rank whose log stops first, and read its output and its machine's kernel log.",
-       .explains = "nccl-warning nccl-failed"},
+       .explains = "nccl-warning nccl-failed process-aborted"},
       {.id = "nccl-timeout",
        .signs = {{"collective operation timeout",
                   R"(\[rank(?P<rank>\d+)\].*collective operation timeout(?:.*?SeqNum=(?P<sequence>\d+))?)"
@@ -128,14 +128,14 @@ std::vector<LogRule> nccl_rules() {
                    "for others.",
        .advice = "Read the logs of the ranks that did not report: one was slow, stuck or dead. Set "
                  "TORCH_NCCL_TRACE_BUFFER_SIZE to get flight recorder dumps, which name it.",
-       .explains = "nccl-stuck nccl-warning nccl-failed nccl-peer-gone rank-failed"},
+       .explains = "nccl-stuck nccl-warning nccl-failed nccl-peer-gone rank-failed process-aborted"},
       {.id = "nccl-stuck",
        .signs = {{"watchdog got stuck for", R"((?:Rank (?P<rank>\d+)\].*)?watchdog got stuck for \d)"}},
        .title = "PyTorch's NCCL watchdog was itself stuck[, in rank {rank*}]",
        .evidence = "A CUDA or NCCL call did not return, or another thread held Python's lock.",
        .advice = "Look for an Xid on that rank's machine. Otherwise take its stacks with py-spy or gdb while "
                  "it hangs.",
-       .explains = "nccl-warning nccl-failed nccl-peer-gone rank-failed"},
+       .explains = "nccl-warning nccl-failed nccl-peer-gone rank-failed process-aborted"},
       {.id = "nccl-mismatch",
        .signs = {{"Detected mismatch between collectives"}},
        .title = "The ranks called different collectives",
