@@ -54,7 +54,7 @@ add_executable(hindsight
   output/junit.cpp
   output/output.cpp)
 # Option parsing is not worth the time that it takes to optimise.
-set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(hindsight PRIVATE hindsight_converters hindsight_output hindsight::cli11 fmt::fmt)
 target_link_libraries(hindsight PRIVATE hindsight_diff hindsight_front pugixml::pugixml)
 target_link_libraries(hindsight PRIVATE hindsight_html SQLite::SQLite3 TBB::tbb)

@@ -74,11 +74,10 @@ void place_on_roofline(Explanation& it) {
   for (const Roofline& kind : {fp32, fp64, tensor}) {
     if (kind.operations > 0 && (!it.roofline || weight(kind) > weight(*it.roofline))) it.roofline = kind;
   }
-  // The few scalar operations of a tensor kernel would put it in the wrong place.
-  if (it.roofline && it.roofline->arithmetic != "tensor" && it.tensor_share > share(*it.roofline))
-    it.roofline.reset();
   if (!it.roofline) return;
   Roofline& place = *it.roofline;
+  // The few scalar operations of a tensor kernel would put it in the wrong place.
+  if (place.arithmetic != "tensor" && it.tensor_share > share(place)) return it.roofline.reset();
   place.intensity = place.operations / readings[dram_bytes];
   place.ridge = place.peak_rate / it.peak_dram_rate;
   if (place.intensity >= place.ridge) place.roof = place.peak_rate;

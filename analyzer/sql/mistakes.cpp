@@ -22,8 +22,10 @@ std::string place_in(std::string_view query, size_t offset) {
 
 std::string explain_mistake(const std::string& query, const std::string& message, int offset,
                             const std::function<std::vector<std::string>(const std::string&)>& columns_of) {
+  // Newer releases of SQLite add a question about quotes, which is answered below.
+  const std::string cause = message.substr(0, message.find(" - should this be"));
   std::string text =
-      fmt::format("the query has a mistake{}: {}.", offset >= 0 ? place_in(query, offset) : "", message);
+      fmt::format("the query has a mistake{}: {}.", offset >= 0 ? place_in(query, offset) : "", cause);
   if (message.starts_with("no such table")) {
     std::vector<std::string_view> names;
     for (const DeclaredTable& table : declared_tables()) names.push_back(table.name);

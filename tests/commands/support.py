@@ -15,6 +15,10 @@ HINDSIGHT = BUILD / "bin/hindsight"
 CORPUS = Path(os.environ.get("HINDSIGHT_CORPUS", ROOT.parent / "shared/corpus")) / "traces"
 SANITIZED = "HINDSIGHT_SANITIZE:STRING=address" in (BUILD / "CMakeCache.txt").read_text()
 
+# Newer Pythons' readline exports a width behind the back of os.environ, and reports would wrap at it.
+os.environ.pop("COLUMNS", None)
+os.unsetenv("COLUMNS")
+
 # GCC 12's LeakSanitizer crashes on a loaded library's thread-local data at certain addresses.
 os.environ.setdefault("LSAN_OPTIONS", "intercept_tls_get_addr=0")
 

@@ -198,7 +198,7 @@ def test_only_reading_is_allowed(tmp_path, query):
     ("SELECT name\nFROM kernels WHERE AND", ["line 2, column 20", "syntax error"]),
     ("SELECT * FROM kernel", ["no such table: kernel", "kernels, copies", "stats_api"]),
     ("SELECT duration FROM copies", ["column 8", "copies has: origin, id, name", "duration_ns"]),
-    ('SELECT "nmae" FROM stats_kernels', ["no such column: nmae", "total_ns"]),
+    ('SELECT "nmae" FROM stats_kernels', ["no such column: ", "nmae", "total_ns"]),
     ("SELECT 1; SELECT 2", ["one statement at a time"]),
     ("SELECT * FROM kernels WHERE name = $name", ["parameter"]),
     ("SELECT writefile('made', 'x')", ["no such function"]),

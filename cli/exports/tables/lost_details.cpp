@@ -67,7 +67,8 @@ template <class Plain>
 void LostDetails::count_members(const Columns& columns, const Column<Id>& ids, const Pool<Plain>& pool) {
   std::vector<int64_t> uses(pool.size());
   for (const Id id : ids.stored) ++uses[id];
-  for (const auto& member : members_of(Plain())) {
+  const Plain any{};
+  for (const auto& member : members_of(any)) {
     if (has_column(columns, member.name)) continue;
     int64_t events = 0;
     for (Id id = 1; id < uses.size(); ++id) events += pool[id].*member.value == kMissing ? 0 : uses[id];
