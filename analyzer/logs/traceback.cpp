@@ -20,6 +20,7 @@ bool Tracebacks::is_source(std::string_view line, int64_t position) const {
 std::string_view Tracebacks::exception_in(std::string_view line) {
   constexpr std::string_view kHeading = "Traceback (most recent call last):";
   constexpr size_t kNone = std::string_view::npos;
+  line = line.substr(0, line.find_last_not_of(" \t") + 1);
   // A log of JSON has a whole traceback in one string.
   if (line.find(R"(most recent call last):\n)") != kNone) {
     static const RE2 kLast(R"(.*\\n((?:\w+\.)*[A-Z]\w+(?::[^"\\]*)?)["\\])", RE2::Latin1);

@@ -157,6 +157,8 @@ def test_the_exception_that_ends_a_traceback_is_named(tmp_path, prefix, raised):
 
 @pytest.mark.parametrize("said, name", [
     ([*TRACEBACK, "    ^^^^^", "subprocess.TimeoutExpired: 5 s"], "TimeoutExpired"),
+    ([it + "  " for it in (*TRACEBACK, "MemoryError")], "MemoryError"),
+    ([it.replace(" ", "\N{NO-BREAK SPACE}") for it in (*TRACEBACK, "KeyError: 1")], "KeyError"),
     ([json.dumps({"level": "ERROR", "exc": "\n".join([*TRACEBACK, "ValueError: nan"])})], "ValueError"),
     (["\r 40%|####  | 4/10 [49.5it/s]" + TRACEBACK[0], *TRACEBACK[1:], "OSError: full"], "OSError"),
     (["  + Exception Group " + TRACEBACK[0], *["  | " + it for it in (*TRACEBACK[1:], "ExceptionGroup: two")]],

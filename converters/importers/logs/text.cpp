@@ -75,6 +75,8 @@ bool is_text(std::string_view head) {
 
 void remove_controls(std::string& text) {
   remove_at_each(text, kEscape, escape_length);
+  // A log that was copied from a web page has no-break spaces. Their spare byte goes with the zeros.
+  for (size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) text.replace(at, 2, "\0 ", 2);
   remove_at_each(text, '\0',
                  [](std::string_view rest) { return std::min(rest.find_first_not_of('\0'), rest.size()); });
   remove_at_each(text, '\r',
