@@ -21,7 +21,7 @@ int64_t count_newlines(std::string_view text);
 // Whether these first bytes of a file are text. A run of zeros is allowed, since a crash leaves one in a log.
 bool is_text(std::string_view head);
 
-// Drops colour codes, zeros, and the \r of \r\n.
+// Drops colour codes, zeros, and the \r of \r\n, and makes no-break spaces plain.
 void remove_controls(std::string& text);
 
 }  // namespace hindsight::logs
