@@ -102,7 +102,9 @@ def test_every_format_is_filtered_and_redacted(job, tmp_path, output):
 
 @pytest.mark.parametrize("output", OUTPUTS)
 def test_a_full_disk_leaves_nothing(job, tmp_path, output):
+    # TBB does not free what a pipeline holds when one of its stages throws.
     result = hindsight("convert", job, "-o", tmp_path / "out", *output, status=2,
+                       env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"},
                        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)))
     assert re.search(r"/out\S*: cannot be written", result.stderr) and os.listdir(tmp_path) == []
 

@@ -14,7 +14,7 @@ import pytest
 
 from live import STEPS, Live, annotations, output_lines, recover, spool_folders, wait_until
 from recording import COLLECT, SCENARIOS, SCRIPTED, fake_gpu, gaps, line, needs_toolkit, record
-from support import events, facts, hindsight_json, run
+from support import SANITIZED, events, facts, hindsight_json, run
 
 OPENING = ["push:closed", "pop", "push:epoch", "start:request", "mark:last words", "say:about to die"]
 OPENED = {("closed", True): 1, ("epoch", False): 1, ("request", False): 1, ("last words", True): 1}
@@ -151,6 +151,8 @@ def test_recovery_adds_everything_exactly_once(out, seed):
     # A checkpoint is a pwritev, a marker and its frames are a write each, and madvise comes amid reading.
     call, first, last = [("write", 8, 20), ("pwritev", 2, 5), ("madvise", 18, 28), ("write", 8, 20),
                          ("rt_sigtimedwait", 8, 80)][seed % 5]
+    if SANITIZED and call == "write":
+        pytest.skip("a sanitizer's own writes would use up the count")
     result = subprocess.run([*kill_at(call, chance.randint(first, last)), COLLECT, "record", "-o", out, "--spool",
                              out.parent, "--", STEPS, "push:never ends", "outlive:1000000"],
                             capture_output=True, text=True, timeout=120)
