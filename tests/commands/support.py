@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HINDSIGHT_BUILD", ROOT / "build"))
 HINDSIGHT = BUILD / "bin/hindsight"
 CORPUS = Path(os.environ.get("HINDSIGHT_CORPUS", ROOT.parent / "shared/corpus")) / "traces"
-SANITIZED = "HINDSIGHT_SANITIZE:STRING=address" in (BUILD / "CMakeCache.txt").read_text()
+_CACHE = BUILD / "CMakeCache.txt"  # The fuzzers' seeds are made without this build.
+SANITIZED = _CACHE.exists() and "HINDSIGHT_SANITIZE:STRING=address" in _CACHE.read_text()
 
 # Newer Pythons' readline exports a width behind the back of os.environ, and reports would wrap at it.
 os.environ.pop("COLUMNS", None)
