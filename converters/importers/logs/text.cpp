@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "converters/importers/logs/stamp.h"
+#include "formats/vectorised.h"
 
 namespace hindsight::logs {
 namespace {
@@ -35,6 +36,17 @@ void remove_at_each(std::string& text, char sign, LengthAt length_at) {
   text.resize(to);
 }
 
+// Most blocks need no cleaning, and one pass shows that. Comparisons would keep it from being vectorised.
+VECTORISED bool may_need_cleaning(std::string_view text) {
+  uint8_t least = UINT8_MAX;
+  for (const char c : text) {
+    const auto byte = static_cast<uint8_t>(c);
+    least = std::min(least, std::min(std::min<uint8_t>(byte, byte ^ kEscape),
+                                     std::min<uint8_t>(byte ^ '\r', byte ^ 0xC2)));
+  }
+  return least == 0;
+}
+
 }  // namespace
 
 std::string_view take_line(std::string_view& text) {
@@ -44,9 +56,9 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-int64_t count_newlines(std::string_view text) {
+VECTORISED int64_t count_newlines(std::string_view text) {
   // A sum that fits a byte stays in vector registers, which std::count's does not.
-  constexpr size_t kStride = 240;
+  constexpr size_t kStride = 224;
   int64_t total = 0;
   for (; text.size() >= kStride; text.remove_prefix(kStride)) {
     uint8_t sum = 0;
@@ -74,6 +86,7 @@ bool is_text(std::string_view head) {
 }
 
 void remove_controls(std::string& text) {
+  if (!may_need_cleaning(text)) return;
   remove_at_each(text, kEscape, escape_length);
   // A log that was copied from a web page has no-break spaces. Their spare byte goes with the zeros.
   for (size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) text.replace(at, 2, "\0 ", 2);
