@@ -120,6 +120,10 @@ std::string Origin::setting(std::string_view key) const {
   return found == facts.environment().end() ? "" : found->value();
 }
 
+bool Origin::has_note(std::string_view id) const {
+  return std::ranges::count(facts.note(), id, &hind::Note::id) > 0;
+}
+
 bool Origin::ended_abnormally() const {
   return facts.ending().has_signal() || facts.ending().exit_status() != 0;
 }

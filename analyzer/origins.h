@@ -40,6 +40,7 @@ struct Origin {
   // The value of a setting, or an empty string.
   std::string setting(std::string_view key) const;
 
+  bool has_note(std::string_view id) const;
   bool ended_abnormally() const;
   bool complete() const { return !ended_abnormally() && facts.gap().empty(); }
 

@@ -45,8 +45,8 @@ std::string_view last_word(std::string_view text) {
   return text.substr(text.find_last_of(" \t") + 1);
 }
 
-// What launchers put first: "node07: ", "[1,0]<stdout>:", "(Worker pid=12) ", "INFO:root:" and "[a.py:1:main]
-// 0 ".
+// What launchers put first: "node07: ", "[1,0]<stdout>:", "(Worker pid=12) ", "INFO:root:" and
+// "[a.py:1:main] 0 ".
 bool is_a_launchers_prefix(std::string_view before) {
   const std::string_view word = last_word(before);
   const std::string_view earlier = before.substr(0, word.data() - before.data());
@@ -102,11 +102,8 @@ bool is_progress(std::string_view name) {
 
 bool tells_of_trouble(std::string_view text) {
   constexpr size_t kReach = 200;
-  text = text.substr(0, kReach);
-  return std::ranges::any_of(
-      std::array{"rror: "sv, " ERROR "sv, " NVRM: "sv, " NCCL WARN "sv, " out of memory"sv,
-                 " operation timeout"sv, " Traceback ("sv, "  File \""sv},
-      [&](auto sign) { return text.find(sign) != kNowhere; });
+  return has_any(text.substr(0, kReach), {"rror: ", " ERROR ", " NVRM: ", " NCCL WARN ", " out of memory",
+                                          " operation timeout", " Traceback (", "  File \""});
 }
 
 // Where a value ends that is one word or one quotation. kNowhere if that is not plain.

@@ -58,7 +58,7 @@ class Differ {
     diff_.shorten = options_.shorten;
     diff_.environment = setting_changes(sides_);
     diff_.obstacles = obstacles(sides_, diff_.environment);
-    diff_.after_has_dead_run = has_dead_run(sides_, 1);
+    diff_.after_has_dead_run = !diff_.obstacles.empty() && has_dead_run(sides_, 1);
     std::string unequal = compare(first_measure(sides_));
     // Steps that were guessed may be different loops of the same work.
     if (!unequal.empty() && diff_.measure == Measure::step && !steps_are_marked_alike(sides_))

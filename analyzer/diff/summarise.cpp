@@ -82,18 +82,16 @@ std::map<std::string, std::string> settings_of(const Timeline& timeline) {
 Recording recording_of(const Timeline& timeline) {
   const hind::Facts& facts = timeline.source.facts;
   const hind::Run& run = facts.run();
-  const auto has_note = [&](std::string_view id) {
-    return std::ranges::any_of(facts.note(), [&](const hind::Note& note) { return note.id() == id; });
-  };
-  Recording recording{.run_id = run.id(),
-                      .rank = run.has_rank() ? std::max(run.rank(), kMissing) : kMissing,
-                      .world_size = run.has_world_size() ? std::max(run.world_size(), kMissing) : kMissing,
-                      .settings = settings_of(timeline),
-                      .faults = faults_of(timeline),
-                      .ending_known = facts.has_ending(),
-                      .in_child = works_in_child(timeline),
-                      .partial = has_note("part-of-run") || has_note("keep-last"),
-                      .simulated = has_note("simulated")};
+  Recording recording{
+      .run_id = run.id(),
+      .rank = run.has_rank() ? std::max(run.rank(), kMissing) : kMissing,
+      .world_size = run.has_world_size() ? std::max(run.world_size(), kMissing) : kMissing,
+      .settings = settings_of(timeline),
+      .faults = faults_of(timeline),
+      .ending_known = facts.has_ending(),
+      .in_child = works_in_child(timeline),
+      .partial = timeline.source.has_note("part-of-run") || timeline.source.has_note("keep-last"),
+      .simulated = timeline.source.has_note("simulated")};
   tally_lanes(timeline, recording);
   uint64_t times = 0;
   for (const Work& work : timeline.work)
@@ -140,7 +138,7 @@ std::vector<Recording> summarise(const Reader& read) {
     if (is_telemetry_log(timeline.source)) return;
     by_origin[timeline.origin] = recording_of(timeline);
     activity[timeline.origin] = timeline.source.activity;
-    last_work[timeline.origin] = last_work_time(timeline);
+    if (by_origin[timeline.origin].in_child) last_work[timeline.origin] = last_work_time(timeline);
   });
   TotalsSink totals;
   TelemetryLogSink telemetry;

@@ -78,7 +78,7 @@ void abnormal_ending(const Report& report, std::vector<Finding>& findings) {
     finding.evidence = of_exception;
     if (run.has_start_ns() && run.has_end_ns()) {
       const std::string length = duration_text(Interval{run.start_ns(), run.end_ns()}.length());
-      const bool is_tail = std::ranges::count(origin.facts.note(), "keep-last", &hind::Note::id) > 0;
+      const bool is_tail = origin.has_note("keep-last");
       finding.evidence.push_back(is_tail ? "Only its last " + length + " were kept."
                                          : "It had been recorded for " + length + ".");
     }

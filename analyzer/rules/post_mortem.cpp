@@ -204,7 +204,7 @@ std::optional<Finding> who_stopped(const Report& report, const std::vector<size_
 std::optional<Finding> final_silence(const Report& report, const LastMoments& last) {
   const Origin& origin = origin_of(report, last);
   const Interval silence{origin.activity.end, origin.end_of_recording()};
-  const bool stalled = std::ranges::count(origin.facts.note(), "stall", &hind::Note::id) > 0;
+  const bool stalled = origin.has_note("stall");
   const bool ended_well = origin.facts.has_ending() ? !origin.ended_abnormally() : origin.complete();
   if (ended_well || !stalled || last.failure || last.open.empty() || silence.length() < kShortestHang)
     return std::nullopt;
@@ -222,7 +222,7 @@ std::optional<Finding> final_silence(const Report& report, const LastMoments& la
       hind::Note::ERROR,
       printed ? "The run " + silent : "Likely, the run had hung: it " + silent,
       {fmt::format("{}{} never ended", prefix_for(report, last), moment_text(innermost, origin))},
-      std::ranges::count(origin.facts.note(), "no-gpu-data", &hind::Note::id) > 0
+      origin.has_note("no-gpu-data")
           ? "The capture has no GPU data to say what it waited for. Start with the code at that place."
           : "No kernel was running. The program was waiting for something else, such as another process "
             "or a file, or was busy on the CPU. Start with the code at that place."};

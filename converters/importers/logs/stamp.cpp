@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "converters/importers/logs/months.h"
+#include "converters/importers/logs/text.h"
 #include "formats/ascii.h"
 
 namespace hindsight::logs {
@@ -420,9 +421,8 @@ int64_t severity_word_in(std::string_view line) {
 }
 
 std::optional<bool> month_first_in(std::string_view text) {
-  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
-    end = std::min(text.find('\n', begin), text.size());
-    const std::optional<CalendarTime> time = stamp_of(text.substr(begin, end - begin)).time;
+  while (!text.empty()) {
+    const std::optional<CalendarTime> time = stamp_of(take_line(text)).time;
     if (time && !time->either_order) return time->month_first;
   }
   return std::nullopt;
